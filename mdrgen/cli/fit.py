@@ -9,7 +9,7 @@ import click
 
 from mdrgen.cli.console import echo_notes, format_table, progress_on_stderr
 from mdrgen.cli.options import PATH, log_options, split_names
-from mdrgen.text import listing, printable
+from mdrgen.text import duration_text, listing, printable
 
 if TYPE_CHECKING:
     from mdrgen.logs.fit.fitted import Fit, FittedDesign, FittedSensor, Validation
@@ -85,7 +85,8 @@ def command(
 
 
 def _blocks(fit: "Fit", folder: Path, balanced: bool) -> Iterator[str]:
-    yield f"Fitted {fit.structure} to {fit.rows:,} rows."
+    period = f", with a period of {duration_text(fit.period)}" if fit.period else ""
+    yield f"Fitted {fit.structure} to {fit.rows:,} rows{period}."
     if fit.designs:
         accuracy = "balanced accuracy" if balanced else "accuracy"
         headers = ["design", accuracy, "cost", "splits", "longest sleep", "columns"]

@@ -69,8 +69,17 @@ _LOGS = (
         help="The names of the columns, for logs that have no header.",
     ),
     click.option(
-        "--missing", multiple=True, metavar="VALUE", help="A value that means no reading. Repeats."
+        "--missing",
+        multiple=True,
+        metavar="[COLUMN=]VALUE",
+        help="A value that means no reading. Repeats.",
     ),
+    click.option(
+        "--hold-out-by", metavar="COLUMN", help="The column of each row's device, person or site."
+    ),
+    click.option("--time-unit", metavar="UNIT", help="Of times that are bare numbers, as in ms."),
+    click.option("--period", metavar="TIME", help="The length of a round, if rows are uneven."),
+    click.option("--encoding", metavar="NAME", help="The encoding of the text, as in cp1251."),
 )
 
 _SETTINGS = (
@@ -133,7 +142,7 @@ def setting_options(command: Command) -> Command:
 
 
 def log_options(command: Command) -> Command:
-    """Add `columns` and `missing`, which say how to read logs."""
+    """Add the options that say how to read logs."""
     return _with(_LOGS, command)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import count
 from typing import Literal
 
+from mdrgen.deployment.log_options import NO_OPTIONS, LogOptions
 from mdrgen.deployment.signals import Signal
 from mdrgen.files import SourceFile
 from mdrgen.model.network import Evidence, Network
@@ -138,6 +139,9 @@ class Deployment:
 
     retired_nodes: tuple[int, ...] = ()
     """The node ids that no agent may get."""
+
+    log_options: LogOptions = NO_OPTIONS
+    """How `fit` read its logs, so that `replay` reads later ones alike."""
 
     sources: tuple[SourceFile, ...] = field(default=(), metadata={"stored": False})
     """The files that it was read from. Their paths are absolute, so the record leaves them out."""

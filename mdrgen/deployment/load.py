@@ -16,6 +16,7 @@ from mdrgen.deployment.deployment import Deployment, Radio
 from mdrgen.deployment.entry import Entry
 from mdrgen.deployment.groups import with_groups
 from mdrgen.deployment.lasts import with_lasts
+from mdrgen.deployment.log_options import read_log_options
 from mdrgen.deployment.nodes import with_node_ids
 from mdrgen.deployment.patterns import Names, most_specific, rules_by_variable
 from mdrgen.deployment.power import POWER_KEYS, with_batteries
@@ -215,7 +216,8 @@ def _deployment(opened: Opened, overrides: Mapping[str, object], more: Given) ->
         _radio(top.get("radio")),
         {name: rules.spec(written[name], "") for name in inferred if name in rules},
         rules.idle(owners),
-        time_column=top.get("time_column").name() if top.get("time_column") else None,
+        time_column=read_log_options(top).time,
+        log_options=read_log_options(top),
         inputs=inputs,
         sources=tuple(filter(None, map(source_file, source.files))),
     )

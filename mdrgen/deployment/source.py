@@ -68,6 +68,7 @@ def _check_keys(top: Entry) -> None:
         (
             *_TOP_KEYS,
             "time_column",
+            "log",
             "lasts",
             "groups",
             "nodes",

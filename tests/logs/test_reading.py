@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from mdrgen import limits
+from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
 from mdrgen.logs.read.log import UNKNOWN, read_log
 from mdrgen.logs.read.period import period_and_restarts
@@ -243,7 +244,7 @@ def test_a_marker_is_no_reading_and_an_extreme_value_is_one(tmp_path, usual, ext
 
 def test_columns_and_missing_values_can_be_given(tmp_path):
     (tmp_path / "log.csv").write_text(lines(*ROWS).replace(",,", ",85.0,") + "08:04,1,E,E\n")
-    log = read_log([tmp_path / "log.csv"], ["state"], HEADER.split(","), ["85", "E"])
+    log = read_log([tmp_path / "log.csv"], ["state"], LogOptions.of(HEADER, ["85", "E"]))
     more = zip(VALUES, [1, None, None], strict=True)
     assert values_of(log) == {name: [*VALUES[name], last] for name, last in more}
     assert (log.markers("temp"), log.matching(["t*", "LIGHT"])) == ((85,), HEADER.split(",")[:3])

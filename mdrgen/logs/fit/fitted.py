@@ -120,6 +120,9 @@ class Fit:
     designs: tuple[FittedDesign, ...] = ()
     """By cost. Only where the structure was chosen."""
 
+    period: float | None = None
+    """The length of a round in seconds, if the log's times were used."""
+
 
 def failure_rate(missing: int, rows: int) -> float:
     """Return a share of missing readings to two digits, and below 1."""

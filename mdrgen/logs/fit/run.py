@@ -1,15 +1,16 @@
 """`fit_logs`: from CSV logs to a folder with a deployment and its model."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from mdrgen.deployment import input_files
+from mdrgen.deployment.log_options import LogOptions, with_log_options
 from mdrgen.errors import InputError
 from mdrgen.logs.fit.discover import Request, discover
 from mdrgen.logs.fit.earlier import read_earlier
-from mdrgen.logs.fit.fitted import Fit
+from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE, Fit
 from mdrgen.logs.fit.folder import write_files
 from mdrgen.logs.fit.structured import fit_deployment
 from mdrgen.logs.read.log import read_log
@@ -35,6 +36,10 @@ def fit_logs(
     name: str | None = None,
     columns: Sequence[str] = (),
     missing: Sequence[str] = (),
+    hold_out_by: str | None = None,
+    time_unit: str | None = None,
+    period: str | None = None,
+    encoding: str | None = None,
     force: bool = False,
     progress: Progress = quiet,
 ) -> Fit:
@@ -44,15 +49,27 @@ def fit_logs(
     `sensors` and `costs` take names or patterns, `budget` limits the mean cost of a row, `balanced`
     counts every class equally, `derived` allows derived signals, and `second_sensor` has another
     column check the commonest answer. `time` names the column that makes the rows consecutive
-    rounds. `columns` names those of a log with no header, and `missing` lists values that mean no
-    reading. `name` is the agent's, and by default comes from the label.
+    rounds. `name` is the agent's, and by default comes from the label.
+
+    `columns` names those of a log with no header. `missing` lists values that mean no reading,
+    each as "VALUE" or "COLUMN=VALUE". `hold_out_by` names the column of each row's device, person
+    or site. `time_unit` is that of a column of numbers, as in "ms". `period` is the length of a
+    round where rows are not evenly spaced, as in "5min". `encoding` is that of the files' text.
 
     Only with `force` is a file overwritten that is not as an earlier fit left it.
     """
     paths = [Path(log) for log in ([logs] if isinstance(logs, str | PathLike) else logs)]
     sensors = [sensors] if isinstance(sensors, str) else sensors
     earlier = read_earlier(None if folder is None else Path(folder))
-    read = partial(read_log, paths, columns=columns, missing=missing)
+    options = LogOptions.of(
+        columns,
+        missing,
+        time=time,
+        hold_out_by=hold_out_by,
+        time_unit=time_unit,
+        period=period,
+        encoding=encoding,
+    )
     if (infer is None) == (deployment is None):
         raise InputError("give either --infer COLUMN, or --deployment FILE")
     progress("reading the logs")
@@ -69,7 +86,7 @@ def fit_logs(
         name,
     )
     if infer is not None:
-        log = read([infer, *sensors, *filter(None, [time])], label=infer)
+        log = read_log(paths, [infer, *sensors], options, label=infer)
         fit = discover(log, request, earlier, progress)
     elif request != Request("", time=time):
         raise InputError(
@@ -79,7 +96,9 @@ def fit_logs(
         )
     else:
         assert deployment is not None
-        fit = fit_deployment(read, Path(deployment), time, earlier, progress)
+        fit, log = fit_deployment(paths, options, Path(deployment), earlier, progress)
+    toml = with_log_options(fit.files[DEPLOYMENT_FILE], log.options)
+    fit = replace(fit, files={**fit.files, DEPLOYMENT_FILE: toml}, period=log.period)
     if folder is not None:
         inputs = [*paths, *(input_files(deployment) if deployment else ())]
         write_files(Path(folder), fit.files, force, inputs)

@@ -1,6 +1,6 @@
 """Fitting a deployment whose structure is given: its thresholds, failure rates and tables."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 from mdrgen.arrays import Floats, Ints
 from mdrgen.deployment.agents import drafts
 from mdrgen.deployment.load import is_deployment_file, open_any, read_given
+from mdrgen.deployment.log_options import LogOptions, read_log_options
 from mdrgen.deployment.sensors import SensorRules
 from mdrgen.deployment.states import state_of
 from mdrgen.errors import InputError, Place, suggest
@@ -27,8 +28,7 @@ from mdrgen.logs.fit.shared_tables import (
     with_combinations,
 )
 from mdrgen.logs.fit.update_toml import Amended
-from mdrgen.logs.read.log import Log, listed
-from mdrgen.logs.read.period import period_and_restarts
+from mdrgen.logs.read.log import Log, listed, read_log
 from mdrgen.model.network import Count, Network
 from mdrgen.model.time import companions
 from mdrgen.problem.problem import SILENT
@@ -49,13 +49,13 @@ class _Tied:
 
 
 def fit_deployment(
-    read: Callable[[Sequence[str]], Log],
+    paths: Sequence[Path],
+    options: LogOptions,
     deployment: Path,
-    time: str | None,
     earlier: Earlier,
     progress: Progress,
-) -> Fit:
-    """`read` returns the log, given the columns that are wanted of it."""
+) -> tuple[Fit, Log]:
+    """Return the fit, and the log that was read for it."""
     if not is_deployment_file(deployment):
         raise InputError(
             "is not a deployment; give a .toml file that names the model", Place(str(deployment))
@@ -75,17 +75,11 @@ def fit_deployment(
         name: [rules.column(each) for each in signals[name].inputs] if name in signals else [column]
         for name, column in columns.items()
     }
-    log = read([column for own in sources.values() for column in own])
+    wanted = [column for own in sources.values() for column in own]
+    log = read_log(paths, wanted, options, read_log_options(source.top))
     logged = [name for name, own in sources.items() if all(column in log for column in own)]
     tied, notes = _tied(model, [*logged, *needed]), list[str]()
-    network = tied.structure.network
-    if time is None and (written := source.top.get("time_column")) and written.name() in log:
-        time = written.name()
-    fresh = (
-        period_and_restarts(log.seconds(log.require(time)), log.file_starts)[1]
-        if time
-        else log.file_starts
-    )
+    network, fresh = tied.structure.network, log.fresh
 
     model_file = source.model_path.stem + (".bif" if isinstance(model, Network) else ".kb")
     amended = Amended(source, names, model_file, {*inferred} - {*sensors})
@@ -130,7 +124,8 @@ def fit_deployment(
         for index, own in sorted(tallies.items())
     )
     remarks = (*log.notes, *notes)
-    return Fit(files, len(log), "the given structure", fitter.summary(), remarks, tables=summary)
+    fit = Fit(files, len(log), "the given structure", fitter.summary(), remarks, tables=summary)
+    return fit, log
 
 
 def _with_zeros_kept(

@@ -6,17 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.deployment.log_options import NO_OPTIONS, LogOptions
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.formats.grid import quoted
 from mdrgen.logs.read.column import NO_STATE, Column, find_markers, state_key
 from mdrgen.logs.read.header import Header, fold
 from mdrgen.logs.read.header import listed as listed
 from mdrgen.logs.read.joining import joined
+from mdrgen.logs.read.period import period_and_restarts
 from mdrgen.logs.read.sheet import Sheet, read_sheet
 from mdrgen.logs.read.times import clock_reason, read_seconds
 from mdrgen.model.state_names import true_index, truth
@@ -36,6 +39,9 @@ class Log:
 
     sheets: tuple[Sheet, ...]
     missing: frozenset[str]
+    options: LogOptions
+    """Those that read a later log of this form in the same way."""
+
     _notes: list[str]
     _numbers: dict[str, tuple[Floats, tuple[float, ...]]] = field(default_factory=dict)
 
@@ -54,13 +60,37 @@ class Log:
 
     @property
     def names(self) -> list[str]:
-        """The columns that every file has."""
-        names = filter(None, self.sheets[0].header.names)
+        """The columns that every file has, but for that of the groups."""
+        group = fold(self.options.hold_out_by or "")
+        names = (name for name in self.sheets[0].header.names if fold(name) not in ("", group))
         return [name for name in names if len(self._columns(name)) == len(self.sheets)]
 
     @property
     def file_starts(self) -> Bools:
         return np.concatenate([np.arange(len(sheet)) == 0 for sheet in self.sheets])
+
+    @cached_property
+    def groups(self) -> Ints | None:
+        """Each row's group under --hold-out-by, numbered from 0 in order of appearance."""
+        column = self.options.hold_out_by
+        return self.texts(self.require(column))[1] if column else None
+
+    @property
+    def period(self) -> float | None:
+        """The length of a round in seconds, if the rows have times."""
+        return self._timing[0]
+
+    @property
+    def fresh(self) -> Bools:
+        """The rows at which a mote's memory starts afresh."""
+        return self._timing[1]
+
+    @cached_property
+    def _timing(self) -> tuple[float | None, Bools]:
+        seconds = self.seconds(self.options.time) if self.options.time else None
+        if seconds is None or len(self) == len(self.sheets):  # One row has no step.
+            return None, self.file_starts
+        return period_and_restarts(seconds, self.file_starts)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -233,22 +263,21 @@ def _cut_short(keys: Sequence[str], counts: Ints) -> set[str]:
 def read_log(
     paths: Sequence[Path],
     wanted: Sequence[str],
-    columns: Sequence[str] = (),
-    missing: Sequence[str] = (),
+    options: LogOptions = NO_OPTIONS,
+    recorded: LogOptions = NO_OPTIONS,
     label: str | None = None,
 ) -> Log:
     """Read the files. Each must have one of the `wanted` columns, which help to find its header.
 
-    `columns` names the columns of files without a header, and `missing` lists the values that mean
-    no reading. If no file has the column `label`, files named like on.01.csv give it.
+    The `recorded` options, from an earlier fit, apply where they suit these files.
+    If no file has the column `label`, files named like on.01.csv give it.
     """
     if not paths:
         raise InputError("no log was given; name at least one CSV file")
     notes: list[str] = []
-    # From Python, either may be given as on the command line, and a missing value as a number.
-    columns = [name.strip() for name in columns.split(",")] if isinstance(columns, str) else columns
-    values = [missing] if isinstance(missing, str | int | float) else missing
-    gaps = frozenset(state_key(str(value).strip()) for value in values)
+    both, columns = options.over(recorded), options.columns
+    gaps = frozenset(state_key(value.strip()) for value in both.missing)
+    wanted = [*wanted, *filter(None, [both.time])]
     wanted = [name for name in wanted if "*" not in name and "?" not in name] or wanted
     sheets = [joined(read_sheet(p, wanted, columns, gaps, notes), wanted, notes) for p in paths]
     if label and not any(s.get(label) or suggest(label, s.header.names) for s in sheets):
@@ -259,7 +288,9 @@ def read_log(
     for sheet in sheets:
         if wanted and not any(map(sheet.get, wanted)):
             raise sheet.header.lacks(wanted[0])
-    return Log(tuple(sheets), gaps, notes)
+    log = Log(tuple(sheets), gaps, both, notes)
+    time = both.time if both.time and both.time in log else options.time
+    return replace(log, options=replace(both, time=time))
 
 
 def file_label(path: Path) -> str:

@@ -1,7 +1,7 @@
 """Turn logs into the rounds that a deployment's motes see: raw values, true states and restarts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.deployment.deployment import Conversion, Deployment, SensorSpec
 from mdrgen.deployment.inputs import input_spec, inputs_of, raw_states, sources_of, usable
+from mdrgen.deployment.log_options import LogOptions
 from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.logs.raw import in_units, to_inputs, to_states
 from mdrgen.logs.read.column import state_key
 from mdrgen.logs.read.log import UNKNOWN, Log, file_label, read_log
-from mdrgen.logs.read.period import period_and_restarts, resampled
+from mdrgen.logs.read.period import resampled
 from mdrgen.model.state_names import truth
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.text import counted, duration_text
@@ -67,31 +68,25 @@ class Rounds:
 
 
 def read_rounds(
-    deployment: Deployment,
-    problems: Sequence[Problem],
-    paths: Sequence[Path],
-    time: str | None,
-    columns: Sequence[str],
-    missing: Sequence[str],
+    deployment: Deployment, problems: Sequence[Problem], paths: Sequence[Path], options: LogOptions
 ) -> Rounds:
     """Read all that these problems' agents need. The labels' columns may be absent."""
     sensors = [sensor.variable for problem in problems for sensor in problem.sensors]
     inputs = inputs_of(deployment, sensors)
     labels = {name: _label(deployment, name) for problem in problems for name in problem.inferred}
     wanted = [spec.column for spec in (*inputs, *labels.values())]
-    wanted += filter(None, [time or deployment.time_column])
-    log = read_log(paths, wanted, columns, missing, _label_in_names(deployment, labels, paths))
+    recorded = replace(deployment.log_options, time=deployment.time_column)
+    log = read_log(paths, wanted, options, recorded, _label_in_names(deployment, labels, paths))
     for spec in inputs:
         log.require(spec.column)
-    if time is None and deployment.time_column and deployment.time_column in log:
-        time = deployment.time_column
+    time = log.options.time
 
     notes: list[str] = []
     raw = {spec.variable: _raw(log, deployment, spec, notes) for spec in inputs}
     states = {name: _states(log, deployment, spec, notes) for name, spec in labels.items()}
     signals = (deployment.sensors[name].signal for name in sensors)
     has_memory = any(p.remembers for p in problems) or any(s and s.averages for s in signals)
-    rows, fresh, step = _schedule(log, time, deployment.period if has_memory else None, notes)
+    rows, fresh, step = _schedule(log, deployment.period if has_memory else None, notes)
     if has_memory and time is None:
         notes.append(
             "each row was taken for the next round; to allow for gaps in the log, name its "
@@ -121,21 +116,16 @@ def _label_in_names(
     return spec.column if named and not others and not spec.conversion else None
 
 
-def _schedule(
-    log: Log, time: str | None, period: float | None, notes: list[str]
-) -> tuple[Ints, Bools, float | None]:
+def _schedule(log: Log, period: float | None, notes: list[str]) -> tuple[Ints, Bools, float | None]:
     """Return each round's row, which rounds start afresh, and their length if the log shows it."""
-    seconds = log.seconds(time) if time else np.zeros(0)
-    if time is None or len(log) == len(log.sheets):  # One row has no step.
-        return np.arange(len(log)), log.file_starts, None
-    step, fresh = period_and_restarts(seconds, log.file_starts)
-    if period is None or abs(step - period) <= _SAME_PERIOD * period:
+    time, step, fresh = log.options.time, log.period, log.fresh
+    if not (time and step and period) or abs(step - period) <= _SAME_PERIOD * period:
         return np.arange(len(log)), fresh, step
     notes.append(
         f"the log has a row every {duration_text(step)}, and the period is "
         f"{duration_text(period)}, so each round takes the latest row"
     )
-    return *resampled(seconds, fresh, step, period), period
+    return *resampled(log.seconds(time), fresh, step, period), period
 
 
 def _raw(log: Log, deployment: Deployment, spec: SensorSpec, notes: list[str]) -> Ints:

@@ -12,6 +12,7 @@ from mdrgen.arrays import Bools
 from mdrgen.battery.life import BatteryLife, battery_life
 from mdrgen.build import Mote
 from mdrgen.certify.certificate import Certificate
+from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError, Place
 from mdrgen.evaluate.decisions import Status
 from mdrgen.logs.replay.gates import MOST_UNANSWERED, Gates
@@ -114,15 +115,20 @@ def replay_log(
     time: str | None = None,
     columns: Sequence[str] = (),
     missing: Sequence[str] = (),
+    hold_out_by: str | None = None,
+    time_unit: str | None = None,
+    period: str | None = None,
+    encoding: str | None = None,
     min_recall: float | Mapping[str, float] | None = None,
     max_cost: float | None = None,
     rows_file: PathName | None = None,
 ) -> Replay:
     """Run each agent that `compile` wrote to `folder` on one log, or on several in order of time.
 
-    `time`, `columns` and `missing` are as in `fit_logs`. An agent does not pass if a class's recall
-    is below `min_recall`, which is one number or one for each named class, or if its mean cost is
-    over `max_cost`. `rows_file` gets each row's answer and reads, as CSV.
+    The options from `time` to `encoding` are as in `fit_logs`, and default to those that it
+    recorded. An agent does not pass if a class's recall is below `min_recall`, which is one number
+    or one for each named class, or if its mean cost is over `max_cost`. `rows_file` gets each
+    row's answer and reads, as CSV.
     """
     folder, gates = Path(folder), Gates(min_recall, max_cost)
     paths = [Path(path) for path in ([log] if isinstance(log, str | PathLike) else log)]
@@ -136,7 +142,16 @@ def replay_log(
         raise InputError("has no agent that infers anything", Place(str(folder)))
     progress("reading the log")
     problems = [problem for _, problem, _ in motes]
-    rounds = read_rounds(build.deployment, problems, paths, time, columns, missing)
+    options = LogOptions.of(
+        columns,
+        missing,
+        time=time,
+        hold_out_by=hold_out_by,
+        time_unit=time_unit,
+        period=period,
+        encoding=encoding,
+    )
+    rounds = read_rounds(build.deployment, problems, paths, options)
 
     agents, measured = [], {}
     cells: list[Cells] = []
