@@ -2,6 +2,9 @@
 
 The state of the memory and the world's carried variables together form a Markov chain from one
 wake to the next. Each figure is an average under that chain's long-run distribution.
+
+A wake that ends with MDR_NO_READING leaves the memory as it was. Its round counts as wrong, and
+the mote is taken to wake again in the next round.
 """
 
 from collections.abc import Sequence
@@ -84,7 +87,8 @@ class _WakeChain:
         asking = replace(problem, network=self._network)
         self._outcomes: list[Outcome] = []
         for state, part in enumerate(self._diagrams):
-            for answer, chances in answer_chances(asking, part, names).items():
+            unanswered = Action(len(problem.outputs), 1, state)
+            for answer, chances in answer_chances(asking, part, names, unanswered).items():
                 self._outcomes.append(Outcome(state, Action(*answer), conditional(chances)))
         self._sleeps = {sleep: self._sleep(sleep) for sleep in self._lengths()}
         self.moves = self._transitions()
@@ -132,19 +136,21 @@ class _WakeChain:
             end.sum() * o.action.sleep for o, end in zip(self._outcomes, ends, strict=True)
         )
         outputs = len(problem.outputs)
-        standing, confusion = np.zeros((*wakes.shape, outputs)), np.zeros((outputs, outputs))
+        # The last decision in these arrays stands for no answer.
+        standing = np.zeros((*wakes.shape, outputs + 1))
+        confusion = np.zeros((outputs + 1, outputs))
         for outcome, end in zip(self._outcomes, ends, strict=True):
             decision, sleep, state = outcome.action
             asleep, truth = self._sleeps[sleep]
             confusion[decision] += (end.sum(axis=0) + end.sum(axis=1) @ truth) / rounds
             standing[state, :, decision] += end.sum(axis=1) @ asleep / rounds
-        changes = np.zeros((outputs, outputs))
-        for outcome in self._outcomes:
-            decision = outcome.action.decision
-            others = np.delete(standing[outcome.state], decision, axis=1).sum(axis=1)
-            changes[decision] += others @ outcome.chances.sum(axis=1)
+        changes = self._changes(standing[:, :, :outputs])
 
-        wakes, mistaken, prior = wakes / rounds, 1 - np.eye(outputs), confusion.sum(axis=0)
+        wakes, mistaken, prior = (
+            wakes / rounds,
+            1 - np.eye(outputs + 1, outputs),
+            confusion.sum(axis=0),
+        )
         events = tuple(
             EventFigures(
                 event,
@@ -163,6 +169,24 @@ class _WakeChain:
             accuracy=1 - float(wrong.sum()),
             long_run=LongRun(len(wakes), float(wakes.sum()), float(changes.sum()), events),
         )
+
+    def _changes(self, standing: Floats) -> Floats:
+        """Return how often in a round the answer changes, by the new answer and the true state.
+
+        `standing` is (memory, carried before, answer): the wakes that follow each answer. An
+        answer is compared with the last one that was given, even across wakes that gave none.
+        """
+        outputs = standing.shape[2]
+        for outcome in self._outcomes:
+            if outcome.action.decision == outputs:
+                system = np.eye(len(self.step)) - outcome.chances.sum(axis=2).T
+                standing[outcome.state] = np.linalg.lstsq(system, standing[outcome.state])[0]
+        changes = np.zeros((outputs, outputs))
+        for outcome in self._outcomes:
+            if (decision := outcome.action.decision) < outputs:
+                others = np.delete(standing[outcome.state], decision, axis=1).sum(axis=1)
+                changes[decision] += others @ outcome.chances.sum(axis=1)
+        return changes
 
     def _effort(self, wakes: Floats) -> Certificate:
         """Add up the reads, messages and costs of each state's diagram, as often as it is used."""

@@ -112,15 +112,19 @@ def measure_error_rates(problem: Problem, diagram: Diagram) -> Certificate:
 
 
 def answer_chances(
-    problem: Problem, diagram: Diagram, asked: Sequence[str]
+    problem: Problem, diagram: Diagram, asked: Sequence[str], unanswered: Answer | None = None
 ) -> dict[Answer, Floats]:
-    """Return the probability of each answer together with each state of the `asked` variables."""
+    """Return the probability of each answer together with each state of the `asked` variables.
+
+    The decisions that end with MDR_NO_READING are listed under `unanswered`, if that is given.
+    """
     causes = sums_over_causes(problem, asked)
+    answers = diagram.answers if unanswered is None else (*diagram.answers, unanswered)
     visits = _visits(problem, diagram, causes)
-    ends = [visit for visit in visits if diagram.no_answer < visit.ref < IMPOSSIBLE]
+    ends = [visit for visit in visits if 0 <= answer_index(visit.ref) < len(answers)]
     chances: dict[Answer, Floats] = {}
     for visit, joint in zip(ends, _joints(problem, ends, causes, asked), strict=True):
-        answer = diagram.answers[answer_index(visit.ref)]
+        answer = answers[answer_index(visit.ref)]
         chances[answer] = chances.get(answer, 0.0) + joint
     return chances
 

@@ -29,8 +29,8 @@ def _check_paths(problem: Problem, diagram: Diagram) -> None:
         if read >> node.sensor & 1:
             raise _unsound(f"a path reads {sensor.variable} twice")
         peer = 0 if sensor.peer is None else 1 << sensor.peer
-        gives_up = problem.most_silent is not None and silences[ref] >= problem.most_silent
-        _check_silence(problem, node, needless=gives_up, replied=bool(heard & peer))
+        at_limit = problem.most_silent is not None and silences[ref] >= problem.most_silent
+        _check_silence(problem, node, at_limit, replied=bool(heard & peer))
         for index, child in enumerate(node.children):
             if child >= 0:
                 now_heard = heard | peer if index < len(node.branches) else heard
@@ -73,10 +73,16 @@ def _check_answers(problem: Problem, diagram: Diagram, states: int) -> None:
             raise _unsound(f"the states in answer {answer} do not sum to {promise.scale}")
 
 
-def _check_silence(problem: Problem, node: Node, needless: bool, replied: bool) -> None:
-    sensor = problem.sensors[node.sensor]
+def _check_silence(problem: Problem, node: Node, at_limit: bool, replied: bool) -> None:
+    """A mote with a `period` may end any silence with MDR_NO_READING, which is no answer.
+
+    Under limits on errors it may also have a fallback for a sensor that the model says never
+    fails. A promise about each reading would not be checked on such a branch, so it allows none.
+    """
+    sensor, periodic = problem.sensors[node.sensor], problem.settings.period is not None
     can_be_silent = sensor.failure > 0 or (problem.loss(node.sensor) > 0 and not replied)
-    if can_be_silent and node.silent is None and not needless:
+    if can_be_silent and node.silent is None and not (at_limit or periodic):
         raise _unsound(f"{sensor.variable} can be silent where there is no branch for that")
-    if node.silent is not None and not problem.may_be_silent(node.sensor):
+    may_fall_back = periodic and not problem.promise.per_reading
+    if node.silent is not None and not (problem.may_be_silent(node.sensor) or may_fall_back):
         raise _unsound(f"it has a branch for the silence of {sensor.variable}, which never fails")

@@ -24,8 +24,8 @@ def answer_index(ref: Ref) -> int:
 class Node:
     """Read a sensor, and follow the branch of its state.
 
-    `silent` is the branch for no reading. It exists exactly where the model lets that happen, so
-    not for a sensor that never fails, once another in the same reply has answered.
+    `silent` is the branch for no reading. Without one, a silence ends the decision with
+    MDR_NO_READING, and a controller's memory stays as it was.
     """
 
     sensor: int
@@ -47,7 +47,7 @@ class Diagram:
 
     @property
     def no_answer(self) -> Ref:
-        """An extra end, past the last answer, for the walks that `most_silent` cuts short."""
+        """An extra end, past the last answer, for a silence that has no branch."""
         return answer_ref(len(self.answers))
 
 

@@ -67,8 +67,11 @@ class Checker:
             len(problem.sensors) if problem.most_silent is None else problem.most_silent
         )
         refuse(too_many & (found.status != Status.NO_READING), "goes on past most_silent")
-        refuse(~answered & batch.possible & ~too_many, "gives no answer on possible readings")
-        doubtful = np.flatnonzero(~batch.possible & ~too_many)
+        excused = too_many
+        if problem.settings.period is not None:  # Its table says which silences get no answer.
+            excused = too_many | (found.status == Status.NO_READING) & (silences > 0)
+        refuse(~answered & batch.possible & ~excused, "gives no answer on possible readings")
+        doubtful = np.flatnonzero(~batch.possible & ~excused)
         wrong = np.zeros(len(answered), bool)
         due = np.where(_taken_are_possible(batch, doubtful), Status.OK, Status.IMPOSSIBLE)
         wrong[doubtful] = found.status[doubtful] != due

@@ -11,19 +11,23 @@ from tests.codegen.builds import tool
 
 _READ = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_uint, ctypes.c_void_p)
 _NO_VALUE = -(2**31)
+_NO_READING = 1
 
 
 def stepper(folder):
-    """Return step(memory bytes, raw values) -> (decision, sleep, next memory, inputs read)."""
+    """Return step(memory bytes, raw values) -> (decision, sleep, next memory, inputs read).
+
+    After MDR_NO_READING the decision is None, and the mote wakes in the next round.
+    """
     tool(folder, "gcc", "-shared", "-fPIC", "-O1", "mote.c", "-o", "mote.so")
     library = ctypes.CDLL(str(folder / "mote.so"))
 
     def step(memory, raw):
         read, kept, result = [], ctypes.create_string_buffer(memory, 4), (ctypes.c_uint8 * 8)()
         callback = _READ(lambda index, _: read.append(index) or raw[index])
-        assert library.mote_step(kept, callback, None, result) == 0
-        assert len(read) == len(set(read))
-        return result[0], result[1], kept.raw, read
+        status = library.mote_step(kept, callback, None, result)
+        assert len(read) == len(set(read)) and status in (0, _NO_READING)
+        return (None, 1, kept.raw, read) if status else (result[0], result[1], kept.raw, read)
 
     return step
 
@@ -45,18 +49,19 @@ def exact_figures(model, folder):
     step, moves, hidden = stepper(folder), model.moves, len(model.moves)
     states, edges = [(bytes(4), 0, 0)], []
     for source, (memory, left, said) in enumerate(states):
-        ways = [((memory, left - 1, said), np.ones(hidden), 0.0)] if left else []
+        ways = [((memory, left - 1, said), np.ones(hidden), 0.0, said)] if left else []
         for raw, chances in () if left else _readings(model):
             decision, sleep, following, read = step(memory, raw)
             cost = model.settings.get("wake_cost", 0) + sum(model.sensors[i].cost for i in read)
-            cost += model.settings.get("change_cost", 0) * (decision != said)
-            ways.append(((following, sleep - 1, decision), chances, cost))
-        for state, chances, cost in ways:
+            last = said if decision is None else decision
+            cost += model.settings.get("change_cost", 0) * (last != said)
+            ways.append(((following, sleep - 1, last), chances, cost, decision))
+        for state, chances, cost, decision in ways:
             if state not in states:
                 states.append(state)
-            edges.append((source, states.index(state), chances, cost))
+            edges.append((source, states.index(state), chances, cost, decision))
     matrix = np.zeros((len(states), hidden, len(states), hidden))
-    for source, target, chances, _ in edges:
+    for source, target, chances, *_ in edges:
         matrix[source, :, target] += chances[:, None] * moves
     size = len(states) * hidden
     system = np.eye(size) - matrix.reshape(size, size) + 1
@@ -64,13 +69,13 @@ def exact_figures(model, folder):
 
     found = dict.fromkeys(["cost", "wakes", "changes", "false_alarms"], 0.0)
     wrong = np.zeros(hidden)
-    for source, target, chances, cost in edges:
+    for source, target, chances, cost, decision in edges:
         flow, (_, left, said), answer = shares[source] * chances, states[source], states[target][2]
         found["cost"] += flow.sum() * cost
         found["wakes"] += flow.sum() * (not left)
         found["changes"] += flow.sum() * (answer != said)
         found["false_alarms"] += flow[model.truth == 0].sum() * (answer > said)
-        wrong += flow * (model.truth != answer)
+        wrong += flow * (model.truth != decision)
     rates = np.bincount(model.truth, wrong) / np.bincount(model.truth, shares.sum(axis=0))
     return found | {"false": rates[0], "true": rates[1]}
 

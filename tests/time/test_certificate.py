@@ -141,3 +141,21 @@ def test_a_bad_long_run_that_a_fresh_start_can_reach_is_rejected(compiled):
     stuck = table_of(loose, [(0, 1, 1), (0, 1, 1), (0, 1, 2)], good, [(0, 1, 2)])
     with pytest.raises(mdrgen.CheckError, match="wrong with probability 1"):
         certify(loose, stuck)
+
+
+def test_a_silence_with_no_branch_is_certified_as_no_answer(compiled):
+    mote, _, folder = compiled
+    loose, builder = mote.problem.with_settings(errors=0.6), DiagramBuilder()
+    actions = [(0, 5, 0), (0, 1, 1), (1, 3, 1)]
+    calm, doubt, alarm = (builder.answer(action) for action in actions)
+    starts = [builder.node(Node(0, branches)) for branches in [(calm, doubt), (calm, alarm)]]
+    table = encodings(controller_diagram(loose, builder, starts), loose)[0]
+    found = certify(loose, table)
+    written = replace(mote, solution=replace(mote.solution, table=table))
+    other = folder.with_name("unanswered")
+    mdrgen.write_output(replace(mdrgen.read_output(folder), motes=(written,)), other)
+    exact, run = exact_figures(MODEL, other), found.long_run
+    assert [*found.error_rates, found.expected_cost, run.wakes, run.changes] == pytest.approx(
+        [exact[key] for key in ("false", "true", "cost", "wakes", "changes")], rel=1e-7
+    )
+    assert run.events[0].false_alarms == pytest.approx(exact["false_alarms"], rel=1e-7)
