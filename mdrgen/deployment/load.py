@@ -7,7 +7,6 @@ from decimal import Decimal
 from math import ceil
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mdrgen import formats, schemata
 from mdrgen.collector import uncollected
@@ -18,7 +17,7 @@ from mdrgen.deployment.groups import with_groups
 from mdrgen.deployment.lasts import with_lasts
 from mdrgen.deployment.log_options import read_log_options
 from mdrgen.deployment.nodes import with_node_ids
-from mdrgen.deployment.patterns import Names, most_specific, rules_by_variable
+from mdrgen.deployment.patterns import Model, Names, most_specific, rules_by_variable
 from mdrgen.deployment.power import POWER_KEYS, with_batteries
 from mdrgen.deployment.rules import with_moved_thresholds_noted, with_reference_sensors, with_rules
 from mdrgen.deployment.sensors import SensorRules, read_cost, read_rate
@@ -28,12 +27,10 @@ from mdrgen.deployment.states import false_first, state_of
 from mdrgen.errors import InputError, Place
 from mdrgen.files import source_file
 from mdrgen.model.inference import log_joint
-from mdrgen.model.network import Evidence, Model, Network
+from mdrgen.model.network import Evidence, Network
 from mdrgen.model.time import companions, long_run
+from mdrgen.schemata import GroundModel
 from mdrgen.text import printable
-
-if TYPE_CHECKING:
-    from mdrgen.schemata import GroundModel
 
 _LONGEST_WAIT_SECONDS = 60
 """In milliseconds this still fits the 16-bit `unsigned` of a small processor."""

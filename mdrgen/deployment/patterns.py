@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING
 
 from mdrgen import limits
 from mdrgen.deployment.entry import Entry
 from mdrgen.errors import InputError, suggest
 from mdrgen.model.network import Network
+from mdrgen.schemata import GroundModel
 from mdrgen.schemata.names import Argument, ground_name, is_word, normal_name, parse_atom
 
-if TYPE_CHECKING:
-    from mdrgen.schemata import GroundModel
+Model = Network | GroundModel
+"""A network, or schemata that are grounded on demand."""
 
 Binding = Mapping[str, str]
 """The individual that each parameter stands for."""
@@ -107,7 +107,7 @@ class Names:
 
     def __init__(
         self,
-        model: "Network | GroundModel",
+        model: Model,
         individuals: Mapping[str, Sequence[str]],
         parameters: Collection[str] = (),
     ) -> None:

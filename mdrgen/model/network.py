@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import Protocol
 
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, suggest
@@ -122,18 +121,3 @@ class Network:
                     waiting.append(parent)
         ordered = sorted(found, key=self.position.__getitem__)
         return Network.of(self.variables[name] for name in ordered)
-
-
-class Model(Protocol):
-    """A network, or schemata that are grounded only as far as they are asked about."""
-
-    def names(self) -> Iterable[str]:
-        """The names of all declared ground variables, in declaration order."""
-
-    def __contains__(self, name: str) -> bool: ...
-
-    def part(self, names: Iterable[str]) -> Network:
-        """These variables and their ancestors. An unknown name is an `InputError`."""
-
-    def history(self, names: Iterable[str]) -> Network:
-        """The same through earlier rounds too, for `time.long_run` to complete."""

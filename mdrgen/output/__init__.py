@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from mdrgen.lazy import lazy_exports
+from lazy_loader import attach
+
 from mdrgen.output.atomic import refuse_inputs, replace_file
 
 if TYPE_CHECKING:
@@ -11,6 +12,6 @@ if TYPE_CHECKING:
 
 __all__ = ["check_output", "read_output", "refuse_inputs", "replace_file", "write_output"]
 
-__getattr__ = lazy_exports(
-    __name__, {"folder": ["check_output", "write_output"], "record": ["read_output"]}
+__getattr__, *_ = attach(
+    __name__, submod_attrs={"folder": ["check_output", "write_output"], "record": ["read_output"]}
 )

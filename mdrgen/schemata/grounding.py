@@ -60,7 +60,7 @@ def ground(
 
 
 class GroundModel:
-    """A `Model` whose variables are made when a question needs them."""
+    """Stands in for a `Network`, and grounds each variable only when a query needs it."""
 
     def __init__(self, world: Population, ancestry: GroundAncestry) -> None:
         self.kb = world.kb

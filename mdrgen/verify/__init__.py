@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from mdrgen.lazy import lazy_exports
+from lazy_loader import attach
 
 if TYPE_CHECKING:
     from mdrgen.verify.run import Verification, verify_output
 
 __all__ = ["Verification", "verify_output"]
-__getattr__ = lazy_exports(__name__, {"run": __all__})
+__getattr__, *_ = attach(__name__, submod_attrs={"run": __all__})

@@ -49,10 +49,9 @@ def test_the_api_page_names_only_fields_that_exist():
 
 
 def test_type_checkers_see_every_export_where_it_really_is():
-    tree = ast.parse(Path(mdrgen.__file__).read_text(encoding="utf-8"))
-    imports = next(node for node in tree.body if isinstance(node, ast.If)).body
+    imports = ast.parse(Path(mdrgen.__file__).with_suffix(".pyi").read_text(encoding="utf-8")).body
     seen = {}
-    exec(compile(ast.Module(imports, []), "imports", "exec"), {}, seen)
+    exec(compile(ast.Module(imports, []), "imports", "exec"), {"__package__": "mdrgen"}, seen)
     assert seen == {name: getattr(mdrgen, name) for name in mdrgen.__all__}
     assert all(alias.asname == alias.name for line in imports for alias in line.names)
 
@@ -60,7 +59,7 @@ def test_type_checkers_see_every_export_where_it_really_is():
 def test_importing_the_package_loads_nothing_else():
     script = "import sys, mdrgen; dir(mdrgen); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert {name for name in loaded if name.startswith(("mdrgen.", "numpy"))} == {"mdrgen.lazy"}
+    assert not [name for name in loaded if name.startswith(("mdrgen.", "numpy"))]
 
 
 def test_the_commands_page_lists_every_command_and_option():
