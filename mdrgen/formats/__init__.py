@@ -10,16 +10,13 @@ from pathlib import Path
 from mdrgen.collector import uncollected
 from mdrgen.errors import InputError, Place
 from mdrgen.formats.bif_writer import write_bif
-from mdrgen.formats.by_hand import from_variables
-from mdrgen.formats.objects import from_pgmpy, from_pyagrum, is_pgmpy, is_pyagrum
+from mdrgen.formats.objects import from_object
 from mdrgen.formats.validator import require_tables
 from mdrgen.model.network import Network
 
 __all__ = [
     "EXTENSIONS",
     "as_network",
-    "from_pgmpy",
-    "from_pyagrum",
     "is_network_file",
     "read_as_written",
     "read_network",
@@ -69,15 +66,4 @@ def read_as_written(path: str | PathLike[str]) -> Network:
 
 def as_network(source: object) -> Network:
     """Check a `Network`, or take the path of a network file, or a pgmpy or pyAgrum model."""
-    if isinstance(source, Network):
-        return from_variables(source)
-    if isinstance(source, str | PathLike):
-        return read_network(source)
-    if is_pgmpy(source):
-        return from_pgmpy(source)
-    if is_pyagrum(source):
-        return from_pyagrum(source)
-    raise InputError(
-        "expected a network, the path of a network file, or a pgmpy or pyAgrum model, "
-        f"found a {type(source).__name__}"
-    )
+    return read_network(source) if isinstance(source, str | PathLike) else from_object(source)

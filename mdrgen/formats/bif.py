@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
 from mdrgen import limits
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, Place
-from mdrgen.formats.bif_names import restored
+from mdrgen.formats.bif_writer import NAME_PROPERTY, STATES_PROPERTY
 from mdrgen.formats.rows import listed_columns, normalised, sized, state_indices
-from mdrgen.formats.scanner import Scanner, network_text, quoted, without_c_comments
-from mdrgen.formats.span import Span
+from mdrgen.formats.scanner import Scanner, Span, network_text, quoted, without_c_comments
 from mdrgen.formats.validator import (
     DeclaredNode,
     Family,
@@ -49,6 +49,7 @@ _ROW = re.compile(rf"\(({_KEY})\)([^;{{}}()]*+)")
 _ROWS = re.compile(rf"(?:\({_KEY}\)[^;{{}}()]*+[;\s]*+)++")
 _INTERVAL = r"[\[(][^,()\[\]]*+,[^,()\[\]]*+[\])]"
 _FIELD = re.compile(rf"(?:{_STRING}|{_INTERVAL}|[^,])++")
+_ORIGINAL = re.compile(rf'({NAME_PROPERTY}|{STATES_PROPERTY})\s*=\s*"([^"]*)"')
 _WORD = re.compile(rf"{_STRING}|[^\s,]+")
 
 
@@ -64,12 +65,8 @@ class _ProbabilityBlock:
     properties: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class _BifVariable:
-    """A variable as the file spells it, and under the names that it had before an export."""
-
-    written: DeclaredNode
-    node: DeclaredNode
+_Declared = Mapping[str, tuple[DeclaredNode, DeclaredNode]]
+"""Each variable as the file spells it, and under the names that it had before an export."""
 
 
 def read(path: Path) -> Network:
@@ -87,9 +84,9 @@ def read(path: Path) -> Network:
             for _ in _statements(scanner, []):
                 scanner.fail("'property' or '}'")
         check_variables(max(len(variables), len(blocks)), place)
-    declared = {variable.written.name: variable for variable in variables}
+    declared = {written.name: (written, node) for written, node in variables}
     definitions = (_definition(block, declared) for block in blocks)
-    return checked_network([variable.node for variable in variables], definitions, str(path))
+    return checked_network([node for _, node in variables], definitions, str(path))
 
 
 def _statements(scanner: Scanner, properties: list[str]) -> Iterator[Place]:
@@ -103,7 +100,7 @@ def _statements(scanner: Scanner, properties: list[str]) -> Iterator[Place]:
     scanner.take(_SEMICOLONS)
 
 
-def _variable(scanner: Scanner, place: Place) -> _BifVariable:
+def _variable(scanner: Scanner, place: Place) -> tuple[DeclaredNode, DeclaredNode]:
     name = _unquoted(scanner.expect(_TITLE, "a name")[0])
     states: list[str] = []
     properties: list[str] = []
@@ -121,7 +118,17 @@ def _variable(scanner: Scanner, place: Place) -> _BifVariable:
         if len(states) != count:
             raise InputError(f"{quoted(name)} declares {count} states, lists {len(states)}", here)
     written = DeclaredNode(name, tuple(states), place)
-    return _BifVariable(written, restored(written, properties))
+    kept = {match[1]: match[2] for match in map(_ORIGINAL.fullmatch, properties) if match}
+    if STATES_PROPERTY in kept:
+        states = list(map(unquote, kept[STATES_PROPERTY].split(",")))
+        if len(states) != len(written.states):
+            raise InputError(
+                f"the property {STATES_PROPERTY} of {quoted(name)} does not have one name for "
+                "each state; correct it, or remove it",
+                place,
+            )
+    original = unquote(kept[NAME_PROPERTY]) if NAME_PROPERTY in kept else name
+    return written, DeclaredNode(original, tuple(states), place)
 
 
 def _probability(scanner: Scanner, place: Place) -> _ProbabilityBlock:
@@ -160,7 +167,7 @@ def _names(span: Span, count: int) -> list[str]:
     return fields if len(fields) == count or len(fields) > 1 else _split(span, _WORD)
 
 
-def _head_names(span: Span, declared: Mapping[str, _BifVariable]) -> list[str]:
+def _head_names(span: Span, declared: _Declared) -> list[str]:
     """Split at commas, and at spaces too, as JavaBayes does, unless a declared name holds them."""
     names = []
     for part in span.items(_FIELD, limits.STATES, "names in one list"):
@@ -170,7 +177,7 @@ def _head_names(span: Span, declared: Mapping[str, _BifVariable]) -> list[str]:
     return names
 
 
-def _definition(block: _ProbabilityBlock, declared: Mapping[str, _BifVariable]) -> TableDefinition:
+def _definition(block: _ProbabilityBlock, declared: _Declared) -> TableDefinition:
     place = block.head.place
     bar = _BAR.match(block.head.text)
     before, after = bar.groups() if bar else (block.head.text, "")
@@ -178,8 +185,8 @@ def _definition(block: _ProbabilityBlock, declared: Mapping[str, _BifVariable]) 
     if not names or (bar and len(names) > 1):
         raise InputError(f"expected one declared variable, found {quoted(before.strip())}", place)
     names += _head_names(Span(after, place), declared)
-    child, *parents = (declared[name].node.name if name in declared else name for name in names)
-    written = [declared[name].written for name in names[1:] if name in declared]
+    child, *parents = (declared[name][1].name if name in declared else name for name in names)
+    written = [declared[name][0] for name in names[1:] if name in declared]
     fill = partial(_fill, block, written) if block.runs or block.lists else None
     return TableDefinition(child, tuple(parents), place, fill)
 

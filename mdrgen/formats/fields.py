@@ -6,8 +6,7 @@ from itertools import pairwise
 
 from mdrgen import limits
 from mdrgen.errors import InputError
-from mdrgen.formats.scanner import Scanner, quoted
-from mdrgen.formats.span import Span
+from mdrgen.formats.scanner import Scanner, Span, quoted
 from mdrgen.formats.validator import check_limit
 
 _OPEN_STRING = r'"(?:[^"\\]++|\\.)*+'

@@ -17,8 +17,7 @@ from mdrgen.formats.fields import (
     read_fields,
 )
 from mdrgen.formats.rows import listed_rows
-from mdrgen.formats.scanner import Scanner, network_text, quoted, without_comments
-from mdrgen.formats.span import Span
+from mdrgen.formats.scanner import Scanner, Span, network_text, quoted, without_comments
 from mdrgen.formats.validator import (
     DeclaredNode,
     TableDefinition,

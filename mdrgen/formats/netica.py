@@ -22,8 +22,15 @@ from mdrgen.formats.fields import (
     read_fields,
 )
 from mdrgen.formats.rows import certain_rows, listed_rows, normalised, state_indices
-from mdrgen.formats.scanner import Scanner, network_text, quoted, without_c_comments
-from mdrgen.formats.span import NUMBER, WORD, Span
+from mdrgen.formats.scanner import (
+    NUMBER,
+    WORD,
+    Scanner,
+    Span,
+    network_text,
+    quoted,
+    without_c_comments,
+)
 from mdrgen.formats.validator import (
     DeclaredNode,
     Family,

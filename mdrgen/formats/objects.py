@@ -1,6 +1,9 @@
-"""Takes networks from pgmpy's and pyAgrum's model objects, without importing either library."""
+"""Checks networks that are in memory: built by hand, or by pgmpy or pyAgrum.
 
-from collections.abc import Callable, Sequence
+Neither library is imported.
+"""
+
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +12,7 @@ import numpy as np
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, Place
 from mdrgen.formats.rows import normalised
+from mdrgen.formats.scanner import quoted
 from mdrgen.formats.validator import (
     DeclaredNode,
     Family,
@@ -16,17 +20,27 @@ from mdrgen.formats.validator import (
     checked_network,
     refuse_kind,
 )
-from mdrgen.model.network import Network
+from mdrgen.model.network import Count, Network, Variable
 
 _PGMPY, _PYAGRUM = Place("the pgmpy model"), Place("the pyAgrum model")
+_PLACE = Place("the network")
+
+_ROUNDING = 1e-12
+"""Rows this near to normalised are kept bit for bit, so that checking twice changes nothing."""
 
 
-def is_pgmpy(model: object) -> bool:
-    return bool(_classes(model, "pgmpy"))
-
-
-def is_pyagrum(model: object) -> bool:
-    return bool(_classes(model, "pyagrum"))
+def from_object(source: object) -> Network:
+    """Return the checked network for a `Network`, or for a pgmpy or pyAgrum model."""
+    if isinstance(source, Network):
+        return _from_variables(source)
+    if _classes(source, "pgmpy"):
+        return from_pgmpy(source)
+    if _classes(source, "pyagrum"):
+        return from_pyagrum(source)
+    raise InputError(
+        "expected a network, the path of a network file, or a pgmpy or pyAgrum model, "
+        f"found a {type(source).__name__}"
+    )
 
 
 def from_pgmpy(model: Any) -> Network:
@@ -45,7 +59,7 @@ def from_pgmpy(model: Any) -> Network:
         if set(parents) != set(model.predecessors(name)):
             raise InputError(f"the CPD of {str(name)!r} and its arcs name other parents", _PGMPY)
         nodes.append(DeclaredNode(str(name), tuple(map(str, cpd.state_names[name])), _PGMPY))
-        fill = partial(_fill, partial(_pgmpy_table, cpd))
+        fill = partial(_pgmpy_table, cpd)
         definitions.append(TableDefinition(str(name), tuple(map(str, parents)), _PGMPY, fill))
     return checked_network(nodes, definitions, _PGMPY.file)
 
@@ -63,7 +77,7 @@ def from_pyagrum(model: Any) -> Network:
         tensor = model.cpt(index)
         nodes.append(DeclaredNode(name, tuple(variable.labels()), _PYAGRUM))
         parents = tuple(parent for parent in tensor.names if parent != name)
-        fill = partial(_fill, partial(_pyagrum_table, tensor))
+        fill = partial(_pyagrum_table, tensor)
         definitions.append(TableDefinition(name, parents, _PYAGRUM, fill))
     return checked_network(nodes, definitions, _PYAGRUM.file)
 
@@ -72,12 +86,6 @@ def _classes(model: object, library: str) -> Sequence[str]:
     """The names of the classes of one library that an object belongs to."""
     classes = type(model).__mro__
     return [c.__name__ for c in classes if c.__module__.partition(".")[0].lower() == library]
-
-
-def _fill(table: Callable[[Family], Floats], family: Family) -> Floats:
-    return normalised(
-        table(family).reshape(-1, family.width), family.row_name, lambda _: family.place
-    )
 
 
 def _pgmpy_table(cpd: Any, family: Family) -> Floats:
@@ -92,11 +100,53 @@ def _pgmpy_table(cpd: Any, family: Family) -> Floats:
                 family.place,
             )
         table = table.take([listed[state] for state in parent.states], axis)
-    return table
+    return _rows(table, family)
 
 
 def _pyagrum_table(tensor: Any, family: Family) -> Floats:
     # On a gate or a noisy-OR, toarray() returns uninitialised memory; reorganize() computes the
     # numbers. The array's axes are the reverse of the tensor's variables.
     names = [node.name for node in (family.child, *reversed(family.parents))]
-    return np.asarray(tensor.reorganize(names).toarray(), dtype=float)
+    return _rows(tensor.reorganize(names).toarray(), family)
+
+
+def _from_variables(variables: Iterable[Variable]) -> Network:
+    """Return a checked network. Lists may stand for tuples, and nested lists for arrays."""
+    nodes, definitions = [], []
+    for variable in variables:
+        name, table = variable.name, variable.table
+        if not isinstance(name, str):
+            raise InputError(f"a variable's name must be a string, found {name!r}", _PLACE)
+        states = _strings(variable.states, "states", name)
+        nodes.append(DeclaredNode(name, states, _PLACE, variable.previous_of))
+        fill = table if isinstance(table, Count) else partial(_rows, table)
+        parents = _strings(variable.parents, "parents", name)
+        definitions.append(TableDefinition(name, parents, _PLACE, fill))
+    return checked_network(nodes, definitions, _PLACE.file)
+
+
+def _strings(listed: object, what: str, name: str) -> tuple[str, ...]:
+    if isinstance(listed, tuple | list) and all(isinstance(each, str) for each in listed):
+        return tuple(listed)
+    raise InputError(
+        f"the {what} of {quoted(name)} must be a tuple or list of strings, found {listed!r:.80}",
+        _PLACE,
+    )
+
+
+def _rows(table: Floats, family: Family) -> Floats:
+    axes = (*family.parents, family.child)
+    shape = tuple(len(node.states) for node in axes)
+    needed = (
+        f"the table of {quoted(family.child.name)} must be numbers of the shape {shape}, "
+        f"with an axis for each of {', '.join(node.name for node in axes)}"
+    )
+    try:
+        numbers = np.array(table, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{needed}; found uneven rows, or no numbers", family.place) from None
+    if numbers.shape != shape:
+        raise InputError(f"{needed}; found the shape {numbers.shape}", family.place)
+    rows = numbers.reshape(-1, family.width)
+    scaled = normalised(rows, family.row_name, lambda _: family.place)
+    return np.abs(rows, order="C") if np.abs(scaled - rows).max() <= _ROUNDING else scaled

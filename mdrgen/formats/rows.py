@@ -7,8 +7,7 @@ import numpy as np
 
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, Place, suggest
-from mdrgen.formats.scanner import quoted
-from mdrgen.formats.span import WORD, Span
+from mdrgen.formats.scanner import WORD, Span, quoted
 from mdrgen.formats.validator import DeclaredNode, Family
 from mdrgen.limits import ROW_TOLERANCE
 

@@ -1,15 +1,25 @@
-"""The scanner that the parsers of all text formats use. It keeps track of the line number."""
+"""The tokenising that all text formats share. It keeps track of line numbers for messages."""
 
 import re
+from array import array
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
+
 from mdrgen import limits
+from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, Place
 from mdrgen.files import read_text
 
 _SPACE = re.compile(r"\s*")
 _FOUND = re.compile(r"\w+|\S")
+WORD = re.compile(r"[^\s,]+")
+NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+_FOREIGN = re.compile(r"[^0-9.,eE+\-\s]")  # float() alone would take nan, inf and 1_0.
+_PIECE = re.compile(r".{1,65536}[^\s,]*", re.DOTALL)  # Bounds the strings in memory at once.
 
 
 def network_text(path: Path) -> str:
@@ -92,3 +102,43 @@ class Scanner:
         assert space
         self.line += self._text.count("\n", self._offset, space.end())
         self._offset = space.end()
+
+
+@dataclass(frozen=True)
+class Span:
+    """A piece of a file and where it begins. It is parsed in bulk, yet errors name their line."""
+
+    text: str
+    place: Place
+
+    def items(self, pattern: re.Pattern[str], limit: int, what: str) -> list[str]:
+        """Return each match of a pattern, refusing more than `limit` before keeping them all."""
+        items = [match[0] for match in islice(pattern.finditer(self.text), limit + 1)]
+        if len(items) > limit:
+            raise InputError(f"found more {what} than the limit of {limit:,}", self.place)
+        return items
+
+    def numbers(self) -> Floats:
+        """Convert a list of numbers, separated by space or commas."""
+        values = array("d")
+        try:
+            if _FOREIGN.search(self.text):
+                raise ValueError
+            for piece in _PIECE.finditer(self.text):
+                values.extend(map(float, piece[0].replace(",", " ").split()))
+        except ValueError:
+            word = next(w for w in WORD.finditer(self.text) if not NUMBER.fullmatch(w[0]))
+            raise InputError(
+                f"expected a number, found {quoted(word[0])}", self.place_at(word.start())
+            ) from None
+        return np.asarray(values)
+
+    def place_of(self, index: int) -> Place:
+        """Where the word with this index stands, or the last one if there are fewer."""
+        offset = 0
+        for word in islice(WORD.finditer(self.text), index + 1):
+            offset = word.start()
+        return self.place_at(offset)
+
+    def place_at(self, offset: int) -> Place:
+        return Place(self.place.file, (self.place.line or 1) + self.text.count("\n", 0, offset))

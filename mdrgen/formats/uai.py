@@ -8,8 +8,7 @@ from mdrgen import limits
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, Place
 from mdrgen.formats.rows import listed_columns, listed_rows
-from mdrgen.formats.scanner import Scanner, network_text, without_comments
-from mdrgen.formats.span import Span
+from mdrgen.formats.scanner import Scanner, Span, network_text, without_comments
 from mdrgen.formats.validator import (
     DeclaredNode,
     Family,

@@ -112,7 +112,8 @@ def checked_network(
         if fill is None:
             # With no children either, it is more likely the end of a file that was cut short.
             if family.parents or node.name not in parents:
-                refuse_missing_table(node.name, family.place)
+                message = f"{quoted(node.name)} has no probability table; give it one"
+                raise InputError(message, family.place)
             lacking[node.name] = family.place
     network = Network.of(_variable(*families[node.name]) for node in nodes)
     return IncompleteNetwork(network.variables, lacking) if lacking else network
@@ -134,10 +135,6 @@ def refuse_kind(name: str, kind: str, place: Place) -> NoReturn:
         "remove it, or make it a discrete chance node with a table",
         place,
     )
-
-
-def refuse_missing_table(name: str, place: Place) -> NoReturn:
-    raise InputError(f"{quoted(name)} has no probability table; give it one", place)
 
 
 def refuse_reversed_parents(place: Place) -> NoReturn:

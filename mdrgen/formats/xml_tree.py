@@ -9,8 +9,7 @@ from xml.parsers import expat
 from mdrgen import limits
 from mdrgen.errors import InputError, Place
 from mdrgen.files import read_bytes
-from mdrgen.formats.scanner import quoted
-from mdrgen.formats.span import Span
+from mdrgen.formats.scanner import Span, quoted
 from mdrgen.formats.validator import check_limit
 
 # JavaBayes writes the declaration in capitals, and a pasted file may have blank lines above it.

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from mdrgen.errors import InputError
-from mdrgen.formats import as_network, from_pgmpy, read_network, write_bif
+from mdrgen.formats import as_network, read_network, write_bif
+from mdrgen.formats.objects import from_pgmpy
 from tests.formats.awkward import assert_same_but_for_names, awkward_network
 from tests.formats.samples import STATES, WEAR
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mdrgen.formats import bif_names, write_bif
+from mdrgen.formats import bif_writer, write_bif
 from mdrgen.model.inference import posterior
 from mdrgen.model.network import Count, Network, Variable
 from tests.common.networks import pipeline
@@ -33,9 +33,16 @@ def test_a_chain_of_thousands_comes_back(tmp_path):
 def test_identifiers_are_readable_and_valid_names_keep_theirs():
     names = ["t(a_b,c)", "t(a,b_c)", "t_a_b_c", "t_a_b_c_2", "T_a_b_c"]
     expected = ["t_a_b_c_4", "t_a_b_c_5", "t_a_b_c", "t_a_b_c_2", "T_a_b_c_3"]
-    assert bif_names.variable_identifiers(names) == expected
+    assert bif_writer.variable_identifiers(names) == expected
     states = ["<5", "5-12", "12+", "very low", "é", "7"]
-    assert bif_names.state_identifiers(states) == ["lt_5", "_5-12", "12_plus", "very_low", "e", "7"]
+    assert bif_writer.state_identifiers(states) == [
+        "lt_5",
+        "_5-12",
+        "12_plus",
+        "very_low",
+        "e",
+        "7",
+    ]
 
 
 def test_a_combination_becomes_small_tables(tmp_path):
