@@ -29,6 +29,7 @@ from .logs.replay.run import Replay as Replay
 from .logs.replay.run import replay_log as replay_log
 from .model.independence import contextually_independent as contextually_independent
 from .model.independence import contextually_pseudo_independent as contextually_pseudo_independent
+from .model.independence import d_separated as d_separated
 from .model.independence import pseudo_independent as pseudo_independent
 from .model.independence import pseudo_independent_by_ratio as pseudo_independent_by_ratio
 from .model.inference import marginals as marginals
@@ -36,7 +37,6 @@ from .model.inference import posterior as posterior
 from .model.network import Network as Network
 from .model.network import Variable as Variable
 from .model.sampling import sample as sample
-from .model.separation import d_separated as d_separated
 from .output import check_output as check_output
 from .output import read_output as read_output
 from .output import write_output as write_output

@@ -6,8 +6,8 @@ import numpy as np
 
 from mdrgen.analysis.partial import prior_reference
 from mdrgen.arrays import Floats
+from mdrgen.model.independence import connected
 from mdrgen.model.inference import marginals
-from mdrgen.model.separation import connected
 from mdrgen.problem.problem import Problem
 
 _MOST_SENSORS = 1000

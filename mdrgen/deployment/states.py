@@ -48,15 +48,10 @@ def false_first(network: Network) -> Network:
                 tuple(sorted(1 - state for state in states)) if parent in turned else states
                 for parent, states in zip(variable.parents, table.matching, strict=True)
             )
-            if variable.name not in turned:
-                return replace(variable, table=Count(table.at_least, matching))
-            # Fewer than k of n parents match exactly when at least n - k + 1 do not.
-            others = tuple(
-                tuple(s for s in range(len(network[parent].states)) if s not in states)
-                for parent, states in zip(variable.parents, matching, strict=True)
-            )
-            opposite = Count(len(others) - table.at_least + 1, others)
-            return replace(variable, states=states_in_c(variable), table=opposite)
+            count = Count(table.at_least, matching)
+            if variable.name in turned:
+                count = count.negated(len(network[parent].states) for parent in variable.parents)
+            return replace(variable, states=states_in_c(variable), table=count)
         if (id(table), axes) not in tables:
             tables[id(table), axes] = np.flip(table, axes).copy()
         return replace(variable, states=states_in_c(variable), table=tables[id(table), axes])

@@ -13,7 +13,7 @@ from mdrgen import limits
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.formats.scanner import quoted
-from mdrgen.model.cycles import cycle_text, find_cycle
+from mdrgen.model.graph import cycle_text, find_cycle
 from mdrgen.model.network import Count, Network, Variable
 
 

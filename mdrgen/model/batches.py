@@ -1,4 +1,4 @@
-"""One question asked of many rows of evidence, a block of rows at a time."""
+"""Runs one query on many rows of evidence, vectorised over blocks of rows."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,11 +9,10 @@ import numpy as np
 
 from mdrgen.arrays import Floats, Ints
 from mdrgen.model.elimination import (
-    Factored,
     eliminate,
     factored,
-    impossible,
     layout_of,
+    log_evidence,
     restricted,
 )
 from mdrgen.model.factors import Factor, Layout, Scope, aligned, multiply
@@ -34,7 +33,7 @@ that do not depend on the rows, which then run only once."""
 
 @dataclass(frozen=True, eq=False)
 class _Lookup:
-    """A table with some axes picked by each row. State -1 picks the last entry of an axis."""
+    """A table that each row of evidence indexes on some axes. State -1 picks the last entry."""
 
     scope: Scope
     table: Floats
@@ -54,7 +53,7 @@ class _Lookup:
 
 @dataclass(frozen=True, eq=False)
 class PreparedQuery:
-    """A question, with all the work done that is the same for every row."""
+    """A query, with the work that is the same for every row already done."""
 
     scope: Scope
     """The axes of an answer: the variables that were asked for, then the rows."""
@@ -149,6 +148,8 @@ def prepare(
     constant = sum(float(factor.logs()) for factor in settled if not factor.scope)
     steps = [step for step in steps if rows in step.rest]
     answer = prod(sizes[axis] for axis in kept)
+    evidence = factored(network, (), given)
+    order = elimination_order([factor.scope for factor in evidence.factors], evidence.sizes, ())
     return PreparedQuery(
         (*kept, rows),
         max([answer, *(step.entries // sizes[rows] for step in steps)]),
@@ -156,7 +157,7 @@ def prepare(
         lookups,
         steps,
         layout,
-        _log_evidence(factored(network, (), given), given) - constant,
+        log_evidence(evidence, order, given) - constant,
     )
 
 
@@ -170,11 +171,3 @@ def _lookup(factor: Factor, column_of: dict[int, int], rows: int) -> _Lookup:
         tuple(column_of[axis] for axis in picked),
         table.shape[len(free) :],
     )
-
-
-def _log_evidence(model: Factored, given: Evidence) -> float:
-    steps = elimination_order([factor.scope for factor in model.factors], model.sizes, ())
-    total = sum(float(f.logs()) for f in eliminate(model.factors, steps, layout_of(steps)))
-    if total == -np.inf:
-        raise impossible(model.network, given)
-    return total

@@ -15,7 +15,7 @@ from mdrgen.model.ordering import MOST_ENTRIES, Elimination, elimination_order, 
 
 @dataclass(frozen=True, eq=False)
 class Factored:
-    """The ancestral part of a question, numbered in declaration order, with its evidence put in."""
+    """The factors of a query's ancestors, restricted to its evidence. Axes are their positions."""
 
     network: Network
     sizes: list[int]
@@ -51,9 +51,15 @@ def layout_of(steps: Sequence[Elimination]) -> dict[int, int]:
 
 
 def eliminate(
-    factors: Iterable[Factor], steps: Sequence[Elimination], layout: Layout
+    factors: Iterable[Factor],
+    steps: Sequence[Elimination],
+    layout: Layout,
+    used: list[list[Factor]] | None = None,
 ) -> list[Factor]:
-    """Return what is left of some factors after these steps, which may be part of an order."""
+    """Return what is left of some factors after these steps, which may be part of an order.
+
+    If `used` is given, the factors that each step multiplies are appended to it.
+    """
     buckets: dict[int, list[Factor]] = {step.variable: [] for step in steps}
     left: list[Factor] = []
 
@@ -64,14 +70,26 @@ def eliminate(
     for factor in factors:
         place(factor)
     for step in steps:
+        if used is not None:
+            used.append(buckets[step.variable])
         place(multiply(buckets.pop(step.variable), layout, sum_first=True))
     return left
 
 
-def impossible(network: Network, given: Evidence) -> InputError:
+def log_evidence(
+    model: Factored,
+    steps: Sequence[Elimination],
+    given: Evidence,
+    used: list[list[Factor]] | None = None,
+) -> float:
+    """Sum out every variable and return log P(given). Refuse evidence that is impossible."""
+    total = sum(float(f.logs()) for f in eliminate(model.factors, steps, layout_of(steps), used))
+    if total > -np.inf:
+        return total
+    network = model.network
     shown = [f"{name}={network[name].states[state]}" for name, state in list(given.items())[:12]]
     more = f" and {len(given) - len(shown):,} more" if len(given) > len(shown) else ""
-    return InputError(
+    raise InputError(
         f"the evidence {', '.join(shown)}{more} is impossible: it has probability zero under the "
         "model; correct or remove part of it"
     )
@@ -88,24 +106,14 @@ def full_order(model: Factored) -> list[Elimination]:
 def conditionals(
     model: Factored, steps: Sequence[Elimination], given: Evidence
 ) -> Iterator[tuple[Scope, Floats]]:
-    """Yield the posterior as a chain: each table is of its first variable, given the others.
+    """Yield the posterior by the chain rule: each table is P(first variable | the others).
 
-    Those others come earlier, and all are in the scope of the table of the second variable.
-    Products are made again on the way back, since they are far larger than their sums.
+    The others were yielded earlier, and are all in the scope of the second variable's table.
+    Products are recomputed on this backward pass, since they are far larger than their sums.
     """
     layout = layout_of(steps)
-    buckets: dict[int, list[Factor]] = {step.variable: [] for step in steps}
-
-    def place(factor: Factor) -> None:
-        if factor.scope:
-            buckets[min(factor.scope, key=layout.__getitem__)].append(factor)
-        elif factor.logs() == -np.inf:
-            raise impossible(model.network, given)
-
-    for factor in model.factors:
-        place(factor)
-    for step in steps:
-        place(multiply(buckets[step.variable], layout, sum_first=True))
-    for step in reversed(steps):
-        product = multiply(buckets.pop(step.variable), layout)
+    buckets: list[list[Factor]] = []
+    log_evidence(model, steps, given, buckets)
+    while buckets:
+        product = multiply(buckets.pop(), layout)
         yield product.scope, product.shares(1)[0]

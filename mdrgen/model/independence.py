@@ -1,18 +1,20 @@
-"""The independence relations of Kim and Lesser (2008), Definitions 1 to 4.
+"""D-separation, and the independence relations of Kim and Lesser (2008), Definitions 1 to 4.
 
-Each compares P(x | y, z) with P(x | z), for all joint states x, y and z of three disjoint sets of
-variables in which (y, z) is possible. A set is a sequence of names, or one name. A context gives
-other variables' states, by name or by index; in an impossible context every relation holds.
+Each definition compares P(x | y, z) with P(x | z), for all joint states x, y and z of three
+disjoint sets of variables in which (y, z) is possible. A set is a sequence of names, or one name. A
+context gives other variables' states, by name or by index; in an impossible one every relation
+holds.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import prod
 
 import numpy as np
 
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError
+from mdrgen.model.graph import reachable
 from mdrgen.model.inference import log_joint_rows
 from mdrgen.model.network import Network, Variable
 
@@ -79,3 +81,26 @@ def _state(variable: Variable, state: str | int) -> int:
     if not 0 <= state < len(variable.states):
         raise InputError(f"{variable.name} has {len(variable.states)} states, so none is {state}")
     return state
+
+
+def connected(network: Network, xs: Iterable[str], zs: Iterable[str]) -> set[str]:
+    """Return the variables that an active path joins to any of `xs`, given `zs`.
+
+    The result has `xs` in it, and none of `zs`.
+    """
+    known = {network[name].name for name in zs}
+
+    def onward(step: tuple[str, bool]) -> Iterator[tuple[str, bool]]:
+        """Follow the Bayes-ball rules from a variable, reached from a child or from a parent."""
+        name, from_child = step
+        if name not in known:
+            yield from ((child, False) for child in network.children[name])
+        if from_child != (name in known):
+            yield from ((parent, True) for parent in network[name].parents)
+
+    return {name for name, _ in reachable([(network[x].name, True) for x in xs], onward)} - known
+
+
+def d_separated(network: Network, xs: Iterable[str], ys: Iterable[str], zs: Iterable[str]) -> bool:
+    """Say whether `zs` blocks every path between `xs` and `ys`."""
+    return connected(network, xs, zs).isdisjoint([network[name].name for name in ys])

@@ -1,6 +1,6 @@
-"""Exact answers to questions about a network.
+"""Exact inference: joint and marginal posteriors.
 
-Impossible `given` evidence is an `InputError`. A question that is too wide for memory is a
+Impossible `given` evidence is an `InputError`. A query that is too wide for memory is a
 `TooLargeError`, raised before anything large is allocated.
 """
 
@@ -17,7 +17,7 @@ from mdrgen.model.factors import Scope, aligned
 from mdrgen.model.network import NO_EVIDENCE, Evidence, Network
 from mdrgen.model.ordering import Elimination, work
 
-_QUESTION_OVERHEAD = 20_000
+_QUERY_OVERHEAD = 20_000
 """The fixed cost of one more query, in table entries. Variables whose shared pass costs less than
 this for each are never split into smaller groups."""
 
@@ -82,7 +82,7 @@ def _shared_order(model: Factored, group: list[str], given: Evidence) -> list[El
     except TooLargeError:
         steps = None
     each = np.inf if steps is None else work(steps) / len(group)
-    if each <= _QUESTION_OVERHEAD:
+    if each <= _QUERY_OVERHEAD:
         return steps
     # If even one variable is too wide with this evidence, the refusal comes from here, at once.
     alone = work(full_order(factored(model.network, group[-1:], given)))

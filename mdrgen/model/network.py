@@ -1,12 +1,13 @@
 """The network: variables, their states and their probability tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
 
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError, suggest
+from mdrgen.model.graph import reachable
 
 Evidence = Mapping[str, int]
 """The index of the known state of some variables."""
@@ -24,6 +25,15 @@ class Count:
 
     at_least: int
     matching: tuple[tuple[int, ...], ...]
+
+    def negated(self, sizes: Iterable[int]) -> "Count":
+        """Return the opposite combination, given each parent's number of states.
+
+        Fewer than k of n parents match exactly when at least n - k + 1 do not.
+        """
+        pairs = zip(sizes, self.matching, strict=True)
+        others = tuple(tuple(s for s in range(size) if s not in states) for size, states in pairs)
+        return Count(len(others) - self.at_least + 1, others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,21 +113,14 @@ class Network:
 
     def part(self, names: Iterable[str]) -> "Network":
         """Return these variables and their ancestors: all that a question about them needs."""
-        return self._ancestors(names, through_time=False)
+        return self._closure(names, lambda variable: variable.parents)
 
     def history(self, names: Iterable[str]) -> "Network":
         """Like `part`, but also with all that they depend on through earlier rounds."""
-        return self._ancestors(names, through_time=True)
+        return self._closure(names, lambda v: [v.previous_of] if v.previous_of else v.parents)
 
-    def _ancestors(self, names: Iterable[str], through_time: bool) -> "Network":
-        found = {self[name].name for name in names}
-        waiting = list(found)
-        while waiting:
-            variable = self.variables[waiting.pop()]
-            earlier = through_time and variable.previous_of
-            for parent in [earlier] if earlier else variable.parents:
-                if parent not in found:
-                    found.add(parent)
-                    waiting.append(parent)
-        ordered = sorted(found, key=self.position.__getitem__)
-        return Network.of(self.variables[name] for name in ordered)
+    def _closure(
+        self, names: Iterable[str], causes: Callable[[Variable], Iterable[str]]
+    ) -> "Network":
+        found = reachable([self[name].name for name in names], lambda name: causes(self[name]))
+        return Network({name: self[name] for name in sorted(found, key=self.position.__getitem__)})

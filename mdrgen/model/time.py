@@ -15,6 +15,7 @@ from mdrgen import limits
 from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import InputError
 from mdrgen.model.chains import closed_classes, stationary
+from mdrgen.model.graph import reachable
 from mdrgen.model.inference import log_joint
 from mdrgen.model.network import NO_EVIDENCE, Count, Evidence, Network, Variable
 from mdrgen.text import listing
@@ -35,7 +36,7 @@ def carried(network: Network) -> list[str]:
 
 
 def after_any_round(network: Network) -> Network:
-    """Return the network with all states of the round before equally likely, to condition on."""
+    """Return the network with a uniform prior on the previous round, ready to condition on it."""
     return Network.of(
         previous(each.previous_of, each.states) if each.previous_of else each for each in network
     )
@@ -48,13 +49,7 @@ def without_time(network: Network) -> Network:
 
 def timed(network: Network) -> set[str]:
     """Return the variables that depend on the round before."""
-    found = {variable.name for variable in companions(network)}
-    waiting = list(found)
-    while waiting:
-        fresh = set(network.children[waiting.pop()]) - found
-        found |= fresh
-        waiting += fresh
-    return found
+    return reachable((each.name for each in companions(network)), network.children.__getitem__)
 
 
 def check_carried(variables: Sequence[Variable]) -> int:
@@ -113,12 +108,11 @@ def long_run(
 
 
 def _held(variable: Variable, given: Evidence) -> Variable:
-    """Settle a given variable that never changes in its given state."""
-    table, same = variable.table, np.eye(len(variable.states))
-    follows_itself = variable.parents == (f"previous {variable.name}",)
-    if variable.name not in given or not follows_itself or isinstance(table, Count):
+    """Make a given variable that never changes go to its given state, and stay there."""
+    if variable.name not in given or variable.parents != (f"previous {variable.name}",):
         return variable
-    if not np.array_equal(table, same):
+    same = np.eye(len(variable.states))
+    if isinstance(variable.table, Count) or not np.array_equal(variable.table, same):
         return variable
     return replace(variable, table=same[[given[variable.name]] * len(same)])
 
@@ -131,19 +125,14 @@ def _independent_groups(network: Network, facts: Evidence) -> Iterator[list[str]
         for other in (*variable.parents, *filter(None, [variable.previous_of])):
             links[variable.name].append(other)
             links[other].append(variable.name)
+    # A known variable ties its parents together, but not its children.
+    links |= {name: list(part[name].parents) for name in facts}
     seen: set[str] = set()
     for companion in companions(part):
-        if companion.name in seen:
-            continue
-        group, waiting = {companion.name}, [companion.name]
-        while waiting:
-            name = waiting.pop()
-            # A known variable ties its parents together, but not its children.
-            fresh = set(part[name].parents if name in facts else links[name]) - group
-            group |= fresh
-            waiting += fresh
-        seen |= group
-        yield sorted(group, key=part.position.__getitem__)
+        if companion.name not in seen:
+            group = reachable([companion.name], links.__getitem__)
+            seen |= group
+            yield sorted(group, key=part.position.__getitem__)
 
 
 def with_joint(variables: Sequence[Variable], shares: Floats) -> Iterator[Variable]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mdrgen import limits
 from mdrgen.errors import InputError, Place
-from mdrgen.model.cycles import cycle_text, find_cycle
+from mdrgen.model.graph import cycle_text, find_cycle
 from mdrgen.schemata.heads import Heads
 from mdrgen.schemata.knowledge import MEMBER, Atom, Combination, Definition, HeadRule, Parent, Term
 from mdrgen.schemata.names import ground_name

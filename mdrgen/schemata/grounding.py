@@ -143,16 +143,16 @@ class GroundModel:
         return BOOLEAN
 
     def _count(self, node: Parent, family: GroundFamily, combination: Combination) -> Count:
-        members, matching = len(family.parents), combination.matching
+        members, declared = len(family.parents), self.kb.declarations
         needed = members if combination.at_least is None else min(combination.at_least, members + 1)
-        if isinstance(node, Atom) and isinstance(family.rule, Definition):
-            true_first = self.kb.declarations[node.functor].true == 0
-            if family.rule.negated != true_first:
-                # Fewer than k of n match exactly when at least n - k + 1 do not.
-                states = range(len(self.kb.declarations[combination.atom.functor].states))
-                matching = tuple(sorted(set(states).difference(matching)))
-                needed = members - needed + 1
-        return Count(needed, (matching,) * members)
+        count = Count(needed, (combination.matching,) * members)
+        if (
+            isinstance(node, Atom)
+            and isinstance(family.rule, Definition)
+            and family.rule.negated != (declared[node.functor].true == 0)
+        ):
+            return count.negated([len(declared[combination.atom.functor].states)] * members)
+        return count
 
     def _table(self, index: int, axes: tuple[int, ...]) -> Floats:
         """Return a schema's table, or its diagonal where parents are the same variable."""

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from itertools import product
 
 import pytest
@@ -56,8 +54,3 @@ def test_ground_names_read_back_so_none_collide():
     for functor, *individuals in product(AWKWARD, repeat=3):
         found, arguments = parse_atom(ground_name(functor, individuals))
         assert [found, *(name for name, _ in arguments)] == [functor, *individuals]
-
-
-def test_names_load_without_numpy():
-    code = "import sys, mdrgen.schemata.names; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

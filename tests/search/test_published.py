@@ -9,8 +9,8 @@ import pytest
 
 from mdrgen.compiler import solve
 from mdrgen.errors import PromiseError
+from mdrgen.model.independence import d_separated
 from mdrgen.model.network import Network, Variable
-from mdrgen.model.separation import d_separated
 from mdrgen.problem.problem import SILENT, Peer, Problem, Sensor, Settings, Target
 from mdrgen.search.baseline import published
 from mdrgen.search.baseline.published import published_tree

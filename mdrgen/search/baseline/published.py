@@ -15,8 +15,8 @@ import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints, divided
 from mdrgen.errors import PromiseError
+from mdrgen.model.independence import connected
 from mdrgen.model.network import Network, Variable
-from mdrgen.model.separation import connected
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.problem.reference import enumerable, grid_readings, tabulate
 from mdrgen.progress import Progress, quiet

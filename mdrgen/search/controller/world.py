@@ -9,9 +9,9 @@ from mdrgen import limits
 from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import InputError
 from mdrgen.model.chains import closed_classes, stationary
+from mdrgen.model.independence import connected
 from mdrgen.model.inference import log_joint, log_joint_rows
 from mdrgen.model.network import Network
-from mdrgen.model.separation import connected
 from mdrgen.model.time import after_any_round, carried, companions
 from mdrgen.problem.problem import Problem
 from mdrgen.text import listing
