@@ -1,6 +1,6 @@
 """The .kb language: Horsch and Poole's schemata, and their grounding.
 
-Text becomes statements (`tokens`, `parser`), then a `KnowledgeBase` (`read`), and with individuals
+Text becomes statements (`syntax`, `parser`), then a `KnowledgeBase` (`read`), and with individuals
 a `GroundModel` (`grounding`). `write` goes back to text.
 """
 

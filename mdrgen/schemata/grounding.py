@@ -12,19 +12,24 @@ from mdrgen.collector import uncollected
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.model.network import Count, Network, Variable
 from mdrgen.model.time import long_run, previous
-from mdrgen.schemata.ancestry import GroundAncestry, GroundFamily
+from mdrgen.schemata.ancestry import (
+    GroundAncestry,
+    GroundFamily,
+    Individuals,
+    Population,
+    Relations,
+)
 from mdrgen.schemata.knowledge import (
-    BOOLEAN,
     Atom,
     Combination,
     Declaration,
     Definition,
     KnowledgeBase,
     Parent,
+    states_of,
 )
 from mdrgen.schemata.names import ground_name, parse_atom
 from mdrgen.schemata.scope import wrong_arity
-from mdrgen.schemata.world import Individuals, Population, Relations
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,25 +52,22 @@ class Structure:
     """For each variable that is not a combination."""
 
 
-@uncollected()
 def ground(
     kb: KnowledgeBase, individuals: Individuals | None = None, relations: Relations | None = None
 ) -> "GroundModel":
     """Return the model for these individuals, after the checks that need no grounding."""
-    world = Population(kb, individuals or {}, relations or {})
-    world.check()
-    ancestry = GroundAncestry(world)
-    ancestry.check_plain_cycles()
-    return GroundModel(world, ancestry)
+    return GroundModel(Population(kb, individuals or {}, relations or {}))
 
 
 class GroundModel:
     """Stands in for a `Network`, and grounds each variable only when a query needs it."""
 
-    def __init__(self, world: Population, ancestry: GroundAncestry) -> None:
+    def __init__(self, world: Population) -> None:
+        world.check()
         self.kb = world.kb
         self._world = world
-        self._ancestry = ancestry
+        self._ancestry = GroundAncestry(world)
+        self._ancestry.check_plain_cycles()
         self._index = {schema.head: index for index, schema in enumerate(self.kb.schemata)}
         self._tables: dict[tuple[int, tuple[int, ...]], Floats] = {}
 
@@ -120,7 +122,10 @@ class GroundModel:
         variables, uses = [], {}
         for node, family in families.items():
             name, parents = named[node], tuple([named[parent] for parent in family.parents])
-            states = self._states(node, name)
+            states = states_of(node, self.kb.declarations)
+            if isinstance(node, Combination) and name in self:
+                message = f"{name!r} names both a variable and a combination; rename the variable"
+                raise InputError(message, Place(self.kb.file))
             if isinstance(node, Atom) and node.previous:
                 variables.append(previous(named[node._replace(previous=False)], states))
                 continue
@@ -133,14 +138,6 @@ class GroundModel:
             table = self._table(uses[name].schema, tuple(map(distinct.index, parents)))
             variables.append(Variable(name, states, distinct, table))
         return Structure(Network.of(variables), uses)
-
-    def _states(self, node: Parent, name: str) -> tuple[str, ...]:
-        if isinstance(node, Atom):
-            return self.kb.declarations[node.functor].states
-        if name in self:
-            message = f"{name!r} names both a variable and a combination; rename the variable"
-            raise InputError(message, Place(self.kb.file))
-        return BOOLEAN
 
     def _count(self, node: Parent, family: GroundFamily, combination: Combination) -> Count:
         members, declared = len(family.parents), self.kb.declarations
@@ -180,7 +177,7 @@ class GroundModel:
         if len(atom.terms) != len(declaration.types):
             fault: str | None = wrong_arity(declaration, len(atom.terms))
         else:
-            fault = self._world.misfit(atom)
+            fault = self._world.type_error(atom)
         if not fault and self._ancestry.name(atom) != name:
             fault = f"it is written {self._ancestry.name(atom)!r}"
         if fault:

@@ -1,8 +1,8 @@
-"""The most specific head for a variable, found without comparing it with every head."""
+"""Finds the most specific head for a variable. Heads are indexed, not scanned."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from itertools import combinations, product
 
 from mdrgen.schemata.knowledge import Atom, Term, substitute
 
@@ -36,8 +36,7 @@ class Heads:
         for shapes in self._shapes.values():
             partial = [shape for shape in shapes if set(shape) != {None}]
             for one, other in combinations(partial, 2):
-                fixed = [i for i in range(len(one)) if one[i] is None and other[i] is None]
-                for first, second in _agreeing(shapes[one], shapes[other], fixed):
+                for first, second in product(shapes[one], shapes[other]):
                     shared = _unify(first, second)
                     if shared is not None and next(self.covering(shared)) != shared:
                         return first, second, shared
@@ -46,18 +45,6 @@ class Heads:
 
 def covers(head: Atom, atom: Atom) -> bool:
     return substitute(head.terms, atom.terms) == atom.terms
-
-
-def _agreeing(
-    these: Iterable[Atom], those: Iterable[Atom], positions: Sequence[int]
-) -> Iterator[tuple[Atom, Atom]]:
-    """Yield the pairs of heads that have the same individuals at these positions."""
-    by_individuals = defaultdict(list)
-    for head in those:
-        by_individuals[substitute(positions, head.terms)].append(head)
-    for head in these:
-        for other in by_individuals[substitute(positions, head.terms)]:
-            yield head, other
 
 
 def _unify(one: Atom, other: Atom) -> Atom | None:

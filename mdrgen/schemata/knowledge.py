@@ -1,4 +1,7 @@
-"""A checked knowledge base: declarations, and the schemata that give each variable its table."""
+"""A checked knowledge base: declarations, and the schemata that give each variable its table.
+
+Its parts can be turned back into .kb text, for messages, for ground names and for writing files.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,7 +9,7 @@ from typing import NamedTuple
 
 from mdrgen.arrays import Floats
 from mdrgen.model.state_names import true_index
-from mdrgen.schemata.tokens import spell, spell_individual
+from mdrgen.schemata.names import spell, spell_individual
 
 BOOLEAN = ("false", "true")
 
@@ -75,6 +78,13 @@ class Declaration:
         return true_index(self.states)
 
 
+Declarations = Mapping[str, Declaration]
+
+
+def states_of(parent: Parent, declarations: Declarations) -> tuple[str, ...]:
+    return declarations[parent.functor].states if isinstance(parent, Atom) else BOOLEAN
+
+
 @dataclass(frozen=True, eq=False)
 class HeadRule:
     """What holds for the ground variables that match `head`, and no more specific head."""
@@ -131,3 +141,38 @@ def atom_text(atom: Atom, parameters: Sequence[str]) -> str:
     arguments = [spell_individual(t) if isinstance(t, str) else parameters[t] for t in atom.terms]
     text = spell(atom.functor) + (f"({', '.join(arguments)})" if arguments else "")
     return f"previous {text}" if atom.previous else text
+
+
+def parent_text(parent: Parent, parameters: Sequence[str], declarations: Declarations) -> str:
+    if isinstance(parent, Atom):
+        return atom_text(parent, parameters)
+    member = parent.parameter
+    # A parent that came from another head may call its member what this head calls a parameter.
+    while member in parameters:
+        member += "1"
+    quantifier = {None: "forall", 1: "exists"}.get(parent.at_least, f"atleast {parent.at_least}")
+    atom = atom_text(parent.atom, [*parameters, member])
+    literal = _literal_text(atom, declarations[parent.atom.functor], parent.matching)
+    return f"{quantifier} {member} in {atom_text(parent.over, parameters)}: {literal}"
+
+
+def row_text(rule: HeadRule, states: Sequence[int], declarations: Declarations) -> str:
+    """Return `p(head | conditions)` for one state of each parent."""
+    conditions = []
+    for parent, state in zip(rule.parents, states, strict=True):
+        text = parent_text(parent, rule.parameters, declarations)
+        if isinstance(parent, Combination):
+            conditions.append(text if state else f"~{text}")
+        else:
+            conditions.append(_literal_text(text, declarations[parent.functor], (state,)))
+    return f"p({rule} | {', '.join(conditions)})" if conditions else f"p({rule})"
+
+
+def _literal_text(atom: str, declaration: Declaration, matching: Sequence[int]) -> str:
+    """Say that `atom` is in one state, or in any state but one."""
+    if declaration.true is not None:
+        return atom if declaration.true in matching else f"~{atom}"
+    if len(matching) == 1:
+        return f"{atom} = {spell(declaration.states[matching[0]])}"
+    (other,) = set(range(len(declaration.states))).difference(matching)
+    return f"{atom} != {spell(declaration.states[other])}"

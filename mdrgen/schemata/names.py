@@ -12,6 +12,13 @@ from typing import NamedTuple
 QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 """A regular expression for a name in either kind of quotes."""
 
+_LETTER = r"[\w\u0300-\u036f]"  # With combining accents, which \w leaves out.
+WORD = rf"{_LETTER}++(?:-{_LETTER}++)*+"
+# A point after digits ends the statement, unless what follows shows that it does not: `[1., 0.]`.
+_DIGITS = r"[0-9]++(?:\.[0-9]++|\.(?=[,\].]))?+|\.[0-9]++"
+NUMBER = rf"[+-]?(?:{_DIGITS})(?:[eE][+-]?[0-9]++)?+(?!-?{_LETTER})"
+_IS_BARE = re.compile(f"{NUMBER}|{WORD}").fullmatch
+
 _PLAIN = r"""[^,()'"\s](?:\s*+[^,()\s])*+"""
 _IS_PLAIN = re.compile(_PLAIN).fullmatch
 _PIECE = re.compile(rf"\s*+({QUOTED}|{_PLAIN})\s*+([(,)])")
@@ -26,6 +33,16 @@ class Argument(NamedTuple):
 
 def quote(name: str) -> str:
     return "'" + name.translate(str.maketrans(_ESCAPES)) + "'"
+
+
+def spell(name: str) -> str:
+    """Return a name as .kb text: in quotes unless it is one word or number."""
+    return name if _IS_BARE(name) else quote(name)
+
+
+def spell_individual(name: str) -> str:
+    """Like `spell`, but never so that it would be read as a parameter."""
+    return quote(name) if name[:1].isupper() else spell(name)
 
 
 def unquote(text: str) -> str:

@@ -8,6 +8,7 @@ from mdrgen import limits
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.schemata.names import argument, unquote
 from mdrgen.schemata.syntax import (
+    NAMES,
     Arrow,
     Condition,
     Declare,
@@ -16,9 +17,10 @@ from mdrgen.schemata.syntax import (
     Quantified,
     Row,
     Statement,
+    Token,
     WrittenAtom,
+    tokens,
 )
-from mdrgen.schemata.tokens import NAMES, Token, tokens
 
 Item = TypeVar("Item")
 

@@ -1,35 +1,46 @@
 """From a .kb file to a knowledge base, with every check that needs no individuals."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from statistics import mode
+
+import numpy as np
 
 from mdrgen import limits
+from mdrgen.arrays import Floats
 from mdrgen.collector import uncollected
-from mdrgen.errors import InputError, Place
+from mdrgen.errors import InputError, Place, suggest
 from mdrgen.files import read_text
 from mdrgen.schemata.heads import Heads, covers
 from mdrgen.schemata.knowledge import (
     BOOLEAN,
     Atom,
     Declaration,
+    Declarations,
     Definition,
     KnowledgeBase,
     Parent,
     Schema,
     atom_text,
+    parent_text,
+    row_text,
+    states_of,
 )
 from mdrgen.schemata.names import parse_atom
 from mdrgen.schemata.parser import parse
-from mdrgen.schemata.phrases import Declarations, parent_text
-from mdrgen.schemata.rows import CheckedRow, checked_row, filled_table
 from mdrgen.schemata.scope import Scope
 from mdrgen.schemata.syntax import Arrow, Declare, Define, Row, Statement
 
-Item = TypeVar("Item")
+
+@dataclass(frozen=True, slots=True)
+class _CheckedRow:
+    conditions: Mapping[Parent, tuple[int, ...]]
+    """The states of each parent that the row names."""
+
+    probabilities: Sequence[float]
+    scope: Scope
 
 
 @dataclass
@@ -40,7 +51,7 @@ class _HeadDraft:
     line: int | None
     arrow: tuple[Parent, ...] | None = None
     definition: Definition | None = None
-    rows: list[CheckedRow] = field(default_factory=list)
+    rows: list[_CheckedRow] = field(default_factory=list)
 
 
 def read_schemata(path: Path | str) -> KnowledgeBase:
@@ -62,19 +73,15 @@ def parse_schemata(text: str, file: str = "<schemata>") -> KnowledgeBase:
         if draft.definition:
             continue
         parents = _parents(head, drafts, arrows, file)
-        sizes = [len(_states(parent, declarations)) for parent in (*parents, head)]
+        sizes = [len(states_of(parent, declarations)) for parent in (*parents, head)]
         schema = Schema(head, draft.parameters, parents, draft.line, tuple(sizes), None)
         entries += math.prod(sizes)
         _check_size(schema, entries, file)
         if draft.rows:
-            schema = replace(schema, table=filled_table(schema, draft.rows, declarations, file))
+            schema = replace(schema, table=_filled_table(schema, draft.rows, declarations, file))
         schemata.append(schema)
     definitions = tuple(draft.definition for draft in drafts.values() if draft.definition)
     return KnowledgeBase(file, declarations, tuple(schemata), definitions)
-
-
-def _states(parent: Parent, declarations: Declarations) -> tuple[str, ...]:
-    return declarations[parent.functor].states if isinstance(parent, Atom) else BOOLEAN
 
 
 def _declarations(statements: Iterable[Declare], file: str) -> Declarations:
@@ -87,7 +94,7 @@ def _declarations(statements: Iterable[Declare], file: str) -> Declarations:
         if len(states) < 2:
             raise InputError(f"{head.name} has one state; list two or more, with commas", place)
         if len(set(states)) < len(states):
-            raise InputError(f"{head.name} lists the state {_commonest(states)!r} twice", place)
+            raise InputError(f"{head.name} lists the state {mode(states)!r} twice", place)
         if len(head.arguments) > limits.ARGUMENTS:
             message = f"{head.name} is over the limit of {limits.ARGUMENTS} arguments"
             raise InputError(message, place)
@@ -100,10 +107,6 @@ def _declarations(statements: Iterable[Declare], file: str) -> Declarations:
             message = f"{name!r} is also the name of an instance of {functor}; rename it"
             raise InputError(message, Place(file, declaration.line))
     return declarations
-
-
-def _commonest(items: Iterable[Item]) -> Item:
-    return Counter(items).most_common(1)[0][0]
 
 
 def _drafts(
@@ -121,7 +124,7 @@ def _drafts(
             advice = "a variable that is defined as a combination takes nothing else"
             raise scope.error(f"{message}; {advice}", statement.head)
         if isinstance(statement, Row):
-            draft.rows.append(checked_row(statement, scope))
+            draft.rows.append(_checked_row(statement, scope))
         elif isinstance(statement, Define):
             draft.definition = _definition(statement, head, scope)
         else:
@@ -151,7 +154,7 @@ def _add_arrow(draft: _HeadDraft, arrow: Arrow, head: Atom, scope: Scope) -> Non
         )
     parents = tuple(map(scope.parent, arrow.parents))
     if len(set(parents)) < len(parents):
-        text = parent_text(_commonest(parents), scope.parameters, scope.declarations)
+        text = parent_text(mode(parents), scope.parameters, scope.declarations)
         raise scope.error(f"the arrow lists the parent {text} twice", arrow.head)
     draft.arrow, draft.parameters, draft.line = parents, scope.parameters, arrow.head.line
 
@@ -208,3 +211,84 @@ def _check_size(schema: Schema, entries: int, file: str) -> None:
     if entries > limits.MODEL_ENTRIES:
         message = f"the tables together are over the limit of {limits.MODEL_ENTRIES:,} entries"
         raise InputError(message, place)
+
+
+def _checked_row(row: Row, scope: Scope) -> _CheckedRow:
+    conditions = {}
+    for condition in row.conditions:
+        parent = scope.parent(condition)
+        if parent in conditions:
+            text = parent_text(parent, scope.parameters, scope.declarations)
+            raise scope.error(f"the row has two conditions on {text}", row.head)
+        conditions[parent] = scope.matching(condition)
+    return _CheckedRow(conditions, _probabilities(row, scope), scope)
+
+
+def _probabilities(row: Row, scope: Scope) -> Sequence[float]:
+    declaration = scope.declarations[row.head.name]
+    name, count, subject = declaration.functor, len(declaration.states), row.subject
+    numbers = row.numbers if isinstance(row.numbers, tuple) else (row.numbers,)
+    for number in numbers:
+        if not 0 <= number <= 1:
+            raise scope.error(f"the probability {number:g} is not between 0 and 1", row.head)
+    if not isinstance(row.numbers, tuple):
+        if count > 2 or (subject.state is None and declaration.true is None):
+            advice = f"give a list of {count} probabilities, one for each of its states"
+            raise scope.error(f"{name} is not a false/true variable; {advice}", row.head)
+        pair = (1 - row.numbers, row.numbers)
+        return pair if scope.matching(subject) == (1,) else pair[::-1]
+    if subject.negated or subject.state is not None:
+        raise scope.error(f"a list is for all states of {name}; drop the '~' or '='", row.head)
+    if len(numbers) != count:
+        raise scope.error(f"{name} has {count} states, but the row lists {len(numbers)}", row.head)
+    total = math.fsum(numbers)
+    if abs(total - 1) > limits.ROW_TOLERANCE + 1e-9:
+        raise scope.error(f"this row of {name} sums to {total:g}, not 1", row.head)
+    return [number / total for number in numbers]
+
+
+def _filled_table(
+    schema: Schema, rows: Sequence[_CheckedRow], declarations: Declarations, file: str
+) -> Floats:
+    table = np.empty(schema.shape)
+    written_on = np.zeros(schema.shape[:-1], np.int32)  # The line of each combination's row.
+    for row in rows:
+        _check_conditions(schema, row)
+        line = row.scope.head.line
+        axes = zip(schema.parents, written_on.shape, strict=True)
+        region = np.ix_(*(row.conditions.get(parent) or range(size) for parent, size in axes))
+        if written_on[region].any():
+            twice = np.zeros_like(written_on)
+            twice[region] = written_on[region]
+            states = np.unravel_index(twice.argmax(), twice.shape)
+            text = row_text(schema, [int(state) for state in states], declarations)
+            message = f"this row overlaps the one on line {twice.max()}: both give {text}"
+            raise InputError(message + _quoting_advice(schema, row), Place(file, line))
+        written_on[region] = line
+        table[region] = row.probabilities
+    if not written_on.all():
+        states = np.unravel_index(written_on.argmin(), written_on.shape)
+        text = row_text(schema, [int(state) for state in states], declarations)
+        others = written_on.size - np.count_nonzero(written_on) - 1
+        message = f"the row {text} is missing" + (f", and {others} more" if others else "")
+        raise InputError(message, Place(file, schema.line))
+    table.flags.writeable = False
+    return table
+
+
+def _check_conditions(schema: Schema, row: _CheckedRow) -> None:
+    scope = row.scope
+    for parent in row.conditions:
+        if parent not in schema.parents:
+            text = parent_text(parent, scope.parameters, scope.declarations)
+            message = f"{text} is not a parent of {schema}; add it to the arrow `... -> {schema}.`"
+            known = (parent_text(p, scope.parameters, scope.declarations) for p in schema.parents)
+            raise scope.error(message + suggest(text, known), scope.head)
+
+
+def _quoting_advice(schema: Schema, row: _CheckedRow) -> str:
+    """`p(fire(Lab))` beside `p(fire(R))` was most likely meant for an individual."""
+    for name, usual in zip(row.scope.parameters, schema.parameters, strict=True):
+        if name != usual:
+            return f"; {name} is a parameter, so write '{name}' for an individual"
+    return ""

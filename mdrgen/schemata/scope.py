@@ -6,10 +6,17 @@ import numpy as np
 
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.model.network import Variable
-from mdrgen.schemata.knowledge import MEMBER, Atom, Combination, Declaration, Parent, Term
-from mdrgen.schemata.phrases import Declarations
+from mdrgen.schemata.knowledge import (
+    MEMBER,
+    Atom,
+    Combination,
+    Declaration,
+    Declarations,
+    Parent,
+    Term,
+)
+from mdrgen.schemata.names import spell
 from mdrgen.schemata.syntax import Condition, Literal, Quantified, WrittenAtom
-from mdrgen.schemata.tokens import spell
 
 
 def wrong_arity(declaration: Declaration, found: int) -> str:

@@ -1,8 +1,12 @@
-"""The statements of a .kb file as they were written, before any name is looked up."""
+"""The tokens of a .kb file, and its statements as they were written, before names are resolved."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from mdrgen.schemata.names import Argument
+from mdrgen.errors import InputError, Place
+from mdrgen.schemata.names import NUMBER, QUOTED, WORD, Argument
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,3 +83,46 @@ class Define:
 
 
 Statement = Declare | Arrow | Row | Define
+
+
+_TOKEN = re.compile(
+    rf"(?P<space>(?:\s++|%.*)++)|(?P<number>{NUMBER})|(?P<word>{WORD})|(?P<quoted>{QUOTED})"
+    r"|(?P<sign>--?>|!=|[.,:|=~()\[\]→⟶¬∃∀∈·⋅≠])|(?P<other>.)"
+)
+
+_SYNONYMS = {"-->": "->", "→": "->", "⟶": "->", "¬": "~", "·": ":", "⋅": ":", "≠": "!="}
+
+NAMES = ("word", "number", "quoted")
+"""The kinds of token that can name a variable, a state or an individual."""
+
+
+class Token(NamedTuple):
+    kind: str
+    """One of `NAMES`, "end", or the sign itself."""
+
+    text: str
+    line: int
+
+
+def tokens(text: str, file: str) -> Iterator[Token]:
+    """Yield the tokens of `text`, and then its end for ever."""
+    line = 1
+    for found in _TOKEN.finditer(text):
+        kind, spelling = str(found.lastgroup), found[0]
+        if kind == "space":
+            line += spelling.count("\n")
+        elif kind == "other":
+            raise InputError(_stray(spelling), Place(file, line))
+        else:
+            yield Token(
+                _SYNONYMS.get(spelling, spelling) if kind == "sign" else kind, spelling, line
+            )
+    while True:
+        yield Token("end", "", line)
+
+
+def _stray(sign: str) -> str:
+    if sign in "'\"":
+        return f"the quote {sign} is not closed on this line"
+    advice = "a comment starts with %, and " if sign in "#/" else ""
+    return f"unexpected {sign!r}; {advice}a name with such a sign goes in straight quotes"

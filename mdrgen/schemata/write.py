@@ -14,9 +14,10 @@ from mdrgen.schemata.knowledge import (
     HeadRule,
     KnowledgeBase,
     Schema,
+    parent_text,
+    row_text,
 )
-from mdrgen.schemata.phrases import parent_text, row_text
-from mdrgen.schemata.tokens import spell
+from mdrgen.schemata.names import spell
 
 
 def network_schemata(network: Network) -> KnowledgeBase:
