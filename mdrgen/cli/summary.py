@@ -10,7 +10,7 @@ from mdrgen.codegen.timing import timing_sentences
 from mdrgen.deployment.deployment import Conversion, Deployment, SensorSpec
 from mdrgen.deployment.groups import full_cost
 from mdrgen.deployment.problems import reachable
-from mdrgen.deployment.state_ranges import state_ranges
+from mdrgen.deployment.states import state_ranges
 from mdrgen.model.state_names import out_of_order
 from mdrgen.model.time import companions
 from mdrgen.text import counted, error_text, listing, mean_text, printable

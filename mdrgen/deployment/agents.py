@@ -8,12 +8,13 @@ from math import prod
 from mdrgen import limits
 from mdrgen.deployment.deployment import Agent
 from mdrgen.deployment.entry import Entry
-from mdrgen.deployment.error_limits import with_named_states
 from mdrgen.deployment.patterns import Binding, Names, filled, filled_name
+from mdrgen.deployment.settings import with_named_states
 from mdrgen.deployment.source import Source
-from mdrgen.deployment.states import state_of, true_state
+from mdrgen.deployment.states import state_of
 from mdrgen.errors import suggest
 from mdrgen.model.network import Network
+from mdrgen.model.state_names import true_index
 from mdrgen.problem.problem import Settings, Target
 from mdrgen.problem.promise import ErrorLimits
 from mdrgen.schemata.names import parse_atom
@@ -43,6 +44,7 @@ class Draft:
 
 
 def drafts(source: Source, names: Names) -> list[Draft]:
+    """Expand each block's `each`, `infer` and `sensors`, and check that a sensor has one owner."""
     found: dict[str, Draft] = {}
     for index, block in enumerate(source.top.get("agents").items()):
         bindings = _bindings(block.get("each"), source)
@@ -84,6 +86,7 @@ def _sensors(item: Entry, agent: Draft, names: Names, inferred: set[str]) -> lis
 
 
 def wanted(infer: Entry, names: Names, binding: Binding) -> Iterator[Wanted]:
+    """Expand an `infer` list into its variables, each with the state that it names, if any."""
     for item in infer.items():
         text, state = split_state(item.name(), names)
         for variable in names.expand(item, text, binding):
@@ -241,7 +244,7 @@ def _target(wanted: Wanted, network: Network, settings: Settings) -> Target:
         return Target(variable.name, state)
     if settings.promise.answer != "bits" or settings.joint or len(variable.states) != 2:
         return Target(variable.name)
-    if (true := true_state(variable)) is None:
+    if (true := true_index(variable.states)) is None:
         events = " or ".join(f"{variable.name}={state}" for state in variable.states)
         raise entry.error(f"say which state raises the alarm: {events}")
     return Target(variable.name, true)

@@ -1,4 +1,4 @@
-"""A deployment file read as far as it can be without its model: keys, individuals, relations."""
+"""Reads the parts of a deployment file that need no model: keys, individuals and relations."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,10 @@ from mdrgen.errors import InputError, suggest
 
 Relation = Mapping[str, Sequence[str]]
 
-_TOP_KEYS = ("model", "individuals", "relations", "given", "sensors", "radio", "agents")
+_TOP_KEYS = (
+    *("model", "individuals", "relations", "given", "sensors", "radio", "agents"),
+    *("time_column", "lasts", "groups", "nodes", "power", "unused"),
+)
 _LIST_FILES = (".csv", ".tsv", ".txt")
 _AGENT_KEYS = ("each", "name", "infer", "sensors", "peers", "rules", "reference_sensors")
 
@@ -64,20 +67,7 @@ def read_source(path: Path) -> Source:
 
 
 def _check_keys(top: Entry) -> None:
-    top.table(
-        (
-            *_TOP_KEYS,
-            "time_column",
-            "log",
-            "lasts",
-            "groups",
-            "nodes",
-            "power",
-            "unused",
-            *SETTING_KEYS,
-            *POWER_KEYS,
-        )
-    )
+    top.table((*_TOP_KEYS, *SETTING_KEYS, *POWER_KEYS))
     _refuse_misplaced_settings(top)
     top.get("radio").table(("cost", "loss", "guard", "patience", "split"))
     for key, entry in top.get("sensors").table().items():

@@ -1,18 +1,17 @@
-"""The order of states in C, where false or no comes first, and states as users type them."""
+"""States as users type them, their order in C (false or no comes first), and their ranges."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import pairwise
 
 import numpy as np
 
 from mdrgen.arrays import Floats
+from mdrgen.deployment.deployment import Conversion
 from mdrgen.deployment.entry import Entry
 from mdrgen.model.network import Count, Network, Variable
 from mdrgen.model.state_names import true_index, truth
-
-
-def true_state(variable: Variable) -> int | None:
-    return true_index(variable.states)
 
 
 def state_of(entry: Entry, variable: Variable) -> int:
@@ -21,7 +20,7 @@ def state_of(entry: Entry, variable: Variable) -> int:
     Where the two states mean false and true, so does any other word for them.
     """
     text = str(entry.value).lower() if isinstance(entry.value, bool | Decimal) else entry.name()
-    true, means = true_state(variable), truth(text)
+    true, means = true_index(variable.states), truth(text)
     if true is not None and means is not None and text not in variable.states:
         return true if means else 1 - true
     with entry.blamed():
@@ -57,3 +56,22 @@ def false_first(network: Network) -> Network:
         return replace(variable, states=states_in_c(variable), table=tables[id(table), axes])
 
     return Network.of(map(reordered, network))
+
+
+def state_ranges(conversion: Conversion, states: Sequence[str]) -> str:
+    """Return "quiet below 42.5, loud from 42.5", in the units of a log."""
+
+    def value(raw: int) -> str:
+        return f"{conversion.value(raw):.10g}"
+
+    starts = [value(raw) for raw in conversion.thresholds]
+    ranges = [f"below {starts[0]}" if starts else "always", *(f"from {start}" for start in starts)]
+    parts = [f"{states[s]} {where}" for s, where in zip(conversion.states, ranges, strict=True)]
+    named = [ranges[0], *(f"{low} to {high}" for low, high in pairwise(starts)), ranges[-1]]
+    if [states[state] for state in conversion.states] == named:  # As `fit` names them.
+        parts = named
+    silent = [f"at {value(raw)}" for raw in conversion.missing]
+    for side, raw in zip(("below", "above"), conversion.valid or (), strict=False):
+        if abs(raw) < 2**31 - 1:
+            silent.append(f"{side} {value(raw)}")
+    return ", ".join(parts) + (f"; no reading {' or '.join(silent)}" if silent else "")

@@ -27,10 +27,10 @@ _LEAST_MASS = 1e-300
 
 
 _MOST_LISTING_WORK = 6e9
-"""About a quarter of a minute, which the search and the certifier each spend."""
+"""The most table entries that `tabulate` may compute, which takes about 15 s."""
 
 _ALWAYS_LISTED = 2**16
-"""So few combinations are listed however slow inference is, since sampling would be no quicker."""
+"""Up to this many combinations are enumerated at any cost, since sampling is no quicker."""
 
 _listing_work: WeakKeyDictionary[Problem, float] = WeakKeyDictionary()
 
@@ -76,7 +76,7 @@ def listing_work(problem: Problem) -> float:
     """Estimate how many entries of tables the inference in `tabulate` goes through."""
     if problem not in _listing_work:
         try:
-            splits = [_split(problem, targets) for targets, _ in _questions(problem)]
+            splits = [_split(problem, targets) for targets, _ in _queries(problem)]
             _listing_work[problem] = sum(
                 batch.work * prod(_outcome_count(problem, group) for group in head)
                 for head, _, batch in splits
@@ -98,10 +98,10 @@ def tabulate(problem: Problem, progress: Progress = quiet) -> Reference:
         raise TooLargeError(f"{len(problem.sensors)} sensors have too many combinations to list")
     reference = Reference(np.empty(rows), np.empty((rows, len(problem.outputs))))
     progress("computing the reference")
-    questions = _questions(problem)
-    for number, (targets, columns) in enumerate(questions):
+    queries = _queries(problem)
+    for number, (targets, columns) in enumerate(queries):
         for done in _fill(reference.mass, reference.posterior[:, columns], problem, targets):
-            twentieths = 20 * (number * rows + done) // (len(questions) * rows)
+            twentieths = 20 * (number * rows + done) // (len(queries) * rows)
             progress(f"computing the reference: {5 * twentieths}%")
     return reference
 
@@ -113,7 +113,7 @@ def evaluate(problem: Problem, readings: Ints) -> Reference:
     sensors = [sensor.variable for sensor in problem.sensors]
     gaps = has_gaps(readings)
     silence = log_silence(problem, problem.channels, readings)
-    for targets, columns in _questions(problem):
+    for targets, columns in _queries(problem):
         names = [target.variable for target in targets]
         batch = prepare(problem.network, names, sensors, gaps, problem.given)
         for run, joint in batch.blocks(readings):
@@ -173,10 +173,10 @@ def _readings(problem: Problem, groups: Sequence[_Group], rows: Ints) -> Ints:
     column = sum(map(len, groups))
     columns = np.empty((column, len(rows)), np.int16)
     for group in reversed(groups):
-        rows, outcome = _divide(rows, _outcome_count(problem, group))
+        rows, outcome = np.divmod(rows, _outcome_count(problem, group))
         for sensor, radix in zip(group[::-1], _radices(problem, group)[::-1], strict=True):
             column -= 1
-            outcome, state = _divide(outcome, radix)
+            outcome, state = np.divmod(outcome, radix)
             columns[column] = state
             if radix > problem.arities[sensor]:
                 columns[column][state == radix - 1] = SILENT
@@ -185,14 +185,8 @@ def _readings(problem: Problem, groups: Sequence[_Group], rows: Ints) -> Ints:
     return np.ascontiguousarray(columns.T)
 
 
-def _divide(numbers: Ints, divisor: int) -> tuple[Ints, Ints]:
-    """`divmod`, at several times the speed: numpy vectorises only the quotient."""
-    quotient = numbers // divisor
-    return quotient, numbers - quotient * divisor
-
-
 def log_silence(problem: Problem, groups: Sequence[_Group], readings: Ints) -> Floats:
-    """Return the log probability that just those sensors are silent that are so in each row."""
+    """Return the log probability of each row's pattern of silent and answering sensors."""
     total, start = np.zeros(len(readings)), 0
     any_silent = has_gaps(readings)
     for group in groups:
@@ -213,16 +207,17 @@ def log_silence(problem: Problem, groups: Sequence[_Group], readings: Ints) -> F
     return total
 
 
-def _questions(problem: Problem) -> list[tuple[tuple[Target, ...], slice]]:
+def _queries(problem: Problem) -> list[tuple[tuple[Target, ...], slice]]:
     """Return the targets whose joint posterior is needed, each with its run of outputs."""
     if problem.settings.joint or not problem.targets:
         return [(problem.targets, slice(None))]
-    questions, start = [], 0
+    queries: list[tuple[tuple[Target, ...], slice]] = []
+    start = 0
     for target in problem.targets:
         width = len(problem.network[target.variable].states) if target.state is None else 1
-        questions.append(((target,), slice(start, start + width)))
+        queries.append(((target,), slice(start, start + width)))
         start += width
-    return list(questions)
+    return queries
 
 
 def _condition(joint: Factor, targets: Sequence[Target], silence: Floats) -> tuple[Floats, Floats]:
@@ -258,7 +253,7 @@ def _fill(
         for run, joint in batch.blocks(readings):
             silence = np.add.outer(head_silence[run], tail_silence).ravel()
             rows = slice((start + run.start) * tail_rows, (start + run.stop) * tail_rows)
-            outcomes = _with_silence(problem, tail, joint, len(targets))
+            outcomes = _add_silent_outcomes(problem, tail, joint, len(targets))
             mass[rows], posterior[rows] = _condition(outcomes, targets, silence)
             yield rows.stop
 
@@ -266,9 +261,9 @@ def _fill(
 def _split(
     problem: Problem, targets: Sequence[Target]
 ) -> tuple[list[_Group], list[_Group], PreparedQuery]:
-    """Return the groups that are evidence, those that are axes, and the question for them.
+    """Return the groups that are evidence, those that are axes, and the query for them.
 
-    As many are axes as leave the products small, since an axis shares work among its rows.
+    An axis shares work among its rows, so as many groups become axes as keep the products small.
     """
     groups = [
         group
@@ -296,11 +291,13 @@ def _split(
 
 
 def _weight(problem: Problem, group: _Group) -> int:
-    """A sensor of one state still takes up one of numpy's few axes."""
+    """Return a group's outcomes, but at least 2 for each sensor, as numpy allows few axes."""
     return max(_outcome_count(problem, group), 2 ** len(group))
 
 
-def _with_silence(problem: Problem, tail: Sequence[_Group], joint: Factor, targets: int) -> Factor:
+def _add_silent_outcomes(
+    problem: Problem, tail: Sequence[_Group], joint: Factor, targets: int
+) -> Factor:
     """Turn (*targets, *sensors, rows) into (*targets, outcomes): silence sums over the states."""
     add = np.logaddexp if joint.logarithmic else np.add
     shape = joint.values.shape[:targets]

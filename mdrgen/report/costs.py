@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mdrgen.build import Build, SharedTable
 from mdrgen.deployment.deployment import Agent, Deployment
-from mdrgen.deployment.state_ranges import state_ranges
+from mdrgen.deployment.states import state_ranges
 from mdrgen.problem.problem import Problem
 from mdrgen.radio.policy import Link
 from mdrgen.report.tables import Cell, HtmlTable, Row, html_table, share_cell

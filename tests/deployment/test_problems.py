@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from mdrgen.deployment import network_deployment
-from mdrgen.deployment.canonical import canonical_order
 from mdrgen.deployment.deployment import Agent, Deployment, Radio, SensorSpec
 from mdrgen.deployment.fingerprint import fingerprint
+from mdrgen.deployment.shape import canonical_order
 from mdrgen.errors import TooLargeError
 from mdrgen.model.network import Network, Variable
 from mdrgen.problem.problem import Settings, Target
