@@ -1,13 +1,15 @@
 """Trade-offs in one run: a certified table for each of several values of one setting."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 from mdrgen.build import Solution
 from mdrgen.compiler import solve, solve_posed
 from mdrgen.deployment.deployment import Deployment
+from mdrgen.deployment.entry import Entry
 from mdrgen.deployment.problems import posed_fingerprint, posed_problems
+from mdrgen.deployment.settings import READERS
 from mdrgen.errors import InputError, PromiseError, TooLargeError
 from mdrgen.problem.problem import Problem, Settings
 from mdrgen.problem.promise import ErrorLimits
@@ -24,15 +26,6 @@ DEFAULT_VALUES: dict[Key, tuple[float, ...]] = {
     "factor": (0.25, 0.5, 1.0, 2.0, 4.0),
 }
 """`errors` and `accuracy` are tried at those factors of the agent's own limit."""
-
-_ALLOWED: dict[Key, tuple[str, Callable[[float], bool]]] = {
-    "bound": ("above 0 and at most 1", lambda value: 0 < value <= 1),
-    "margin": ("at least 0 and below 1", lambda value: 0 <= value < 1),
-    "risk": ("at least 0 and below 1", lambda value: 0 <= value < 1),
-    "errors": ("above 0 and below 1", lambda value: 0 < value < 1),
-    "accuracy": ("above 0 and below 1", lambda value: 0 < value < 1),
-    "factor": ("from 1e-6 to 1e6", lambda value: 1e-6 <= value <= 1e6),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +81,8 @@ def sweep(
 
     A `Problem` keeps its requests. Those of a `PosedProblem` are chosen again at each value.
     """
-    if not has_setting(problem.settings, key):
-        raise InputError(_why_not(problem.settings, key))
+    if reason := why_not(problem.settings, key):
+        raise InputError(reason)
     values = values or DEFAULT_VALUES.get(key) or at_factors(problem.settings, key)
     unsplit = problem.unsplit if isinstance(problem, PosedProblem) else problem
     for value, settings in [(value, _varied(problem.settings, key, value)) for value in values]:
@@ -124,7 +117,7 @@ def sweep_deployment(
             alike.setdefault(posed_fingerprint(problem), (problem, []))[1].append(agent.name)
     if not alike:
         raise InputError("no agent infers anything, so there is nothing to sweep")
-    suited = [pair for pair in alike.values() if not key or has_setting(pair[0].settings, key)]
+    suited = [pair for pair in alike.values() if not (key and why_not(pair[0].settings, key))]
     found = []
     for problem, names in suited or alike.values():
 
@@ -137,31 +130,26 @@ def sweep_deployment(
     return found
 
 
-def has_setting(settings: Settings, key: Key) -> bool:
-    """Say whether an agent's promise can be swept by this key."""
-    if key in ("errors", "accuracy", "factor"):
-        return isinstance(settings.promise, ErrorLimits)
-    if key == "risk":
-        return settings.search is None and settings.promise.per_reading
-    return key == settings.promise.tolerance_key
-
-
-def _why_not(settings: Settings, key: Key) -> str:
-    if isinstance(settings.promise, ErrorLimits):
+def why_not(settings: Settings, key: Key) -> str | None:
+    """Return the reason why an agent's promise cannot be swept by this key, if there is one."""
+    limits_errors = key in ("errors", "accuracy", "factor")
+    if isinstance(settings.promise, ErrorLimits) and not limits_errors:
         return f"errors and accuracy have no {key}; sweep one of them, or a factor on their limits"
-    return {
-        "bound": "a decision has no bound; sweep its margin or its risk",
-        "margin": "a margin needs a decision; set alarm or most_likely, or sweep the bound",
-        "risk": "the published searches promise nothing, so they have no risk to sweep",
-    }.get(key, f"a sweep of the {key} needs limits on being wrong; set errors or accuracy")
+    if limits_errors and not isinstance(settings.promise, ErrorLimits):
+        return f"a sweep of the {key} needs limits on being wrong; set errors or accuracy"
+    if key == "risk" and settings.search:
+        return "the published searches promise nothing, so they have no risk to sweep"
+    if key == "bound" and settings.promise.tolerance_key != key:
+        return "a decision has no bound; sweep its margin or its risk"
+    if key == "margin" and settings.promise.tolerance_key != key:
+        return "a margin needs a decision; set alarm or most_likely, or sweep the bound"
+    return None
 
 
 def _varied(settings: Settings, key: Key, value: float) -> Settings:
-    words, allowed = _ALLOWED[key]
-    if not allowed(value):
-        raise InputError(f"each value of the {key} must be {words}, but one is {value:g}")
+    """Return the settings with one changed, after the checks that a deployment file gets."""
+    entry = Entry(value, (key,))
     if key == "factor":
-        limits = cast(ErrorLimits, settings.promise).scaled(value)
+        limits = cast(ErrorLimits, settings.promise).scaled(entry.number(1e-6, 1e6))
         return replace(settings, errors=limits.errors, accuracy=limits.accuracy)
-    change: dict[str, Any] = {key: (value or None) if key == "risk" else value}
-    return replace(settings, **change)
+    return replace(settings, **{str(key): READERS[key](entry)})

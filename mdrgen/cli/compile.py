@@ -8,7 +8,7 @@ import click
 
 from mdrgen.cli.console import progress_on_stderr
 from mdrgen.cli.options import PATH, open_deployment, setting_options, source_options
-from mdrgen.errors import CheckError, InputError, Place
+from mdrgen.errors import CheckError
 from mdrgen.text import printable
 
 
@@ -56,10 +56,11 @@ def command(
     if not output:  # Most likely a variable that is not set, so do not fill the current folder.
         raise click.UsageError("-o is empty; name a folder, or write . for this one")
     from mdrgen.battery.life import battery_life
-    from mdrgen.cli.battery import battery_summary
-    from mdrgen.cli.summary import summary
+    from mdrgen.cli.summary import battery_summary, summary
     from mdrgen.compiler import compile_deployment
+    from mdrgen.deployment import input_files
     from mdrgen.output import check_output, write_output
+    from mdrgen.output.depfile import write_depfile
 
     with progress_on_stderr() as progress:
         progress(f"reading {source}")
@@ -73,22 +74,9 @@ def command(
         click.echo(f"{printable(output)} is up to date.")
         return
     if depfile:  # First, so that a failure here leaves the earlier output.
-        _write_depfile(depfile, depfile_for, output, source)
+        write_depfile(depfile, Path(output), input_files(source), depfile_for == "make")
     notes = write_output(build, Path(output), renumber)
     parts = [summary(build), battery_summary(battery_life(build))]
     click.echo(
         "\n\n".join([*filter(None, parts), "\n".join([*notes, f"Wrote {printable(output)}"])])
     )
-
-
-def _write_depfile(depfile: Path, reader: str, output: str, source: Path) -> None:
-    from mdrgen.deployment import input_files
-    from mdrgen.output import refuse_inputs, replace_file
-    from mdrgen.output.depfile import depfile_text
-    from mdrgen.output.ownership import is_generated
-
-    inputs = input_files(source)
-    refuse_inputs([depfile], inputs)
-    if is_generated(depfile):
-        raise InputError("is a generated file; give --depfile another name", Place(str(depfile)))
-    replace_file(depfile, depfile_text(Path(output, "manifest.json"), inputs, reader == "make"))

@@ -15,32 +15,22 @@ from mdrgen.text import printable
 PATIENCE_SECONDS = 1.5
 """Work that ends sooner shows no progress, and does not pay for loading the display."""
 
-_UNLIMITED_WIDTH = 1_000_000
-
 
 def format_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Return aligned columns as plain text, with one unwrapped line for each row.
 
     A column is aligned to the right if all its cells begin with a digit or "-".
     """
-    from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from rich.cells import cell_len  # Some letters take two columns of a terminal.
 
-    body = [[printable(str(cell)) for cell in row] for row in rows]
-    table = Table.grid(padding=(0, 2))
     columns = []
-    for index, header in enumerate(map(printable, headers)):
-        cells = [row[index] for row in body]
-        numbers = all(cell[:1] in "-0123456789" for cell in cells)
+    for column in zip(headers, *rows, strict=True):
+        header, *cells = (printable(str(cell)) for cell in column)
+        pad = str.rjust if all(cell[:1] in "-0123456789" for cell in cells) else str.ljust
         width = max(1, *map(cell_len, [header, *cells]))
-        table.add_column(justify="right" if numbers else "left", width=width, no_wrap=True)
-        # A whole column goes in one cell, because rich is slow on tables of many cells.
-        columns.append(Text("\n".join([header, "-" * width, *cells])))
-    table.add_row(*columns)
-    lines = Console(width=_UNLIMITED_WIDTH).render_lines(table, pad=False)
-    return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
+        texts = [header, "-" * width, *cells]
+        columns.append([pad(text, width + len(text) - cell_len(text)) for text in texts])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
 def echo_json(value: object) -> None:
@@ -78,23 +68,14 @@ def progress_on_stderr() -> Iterator[Progress]:
 
 def _show_in_place(step: Callable[[], str], done: threading.Event) -> None:
     from rich.console import Console
-    from rich.progress import Progress as Display
-    from rich.progress import SpinnerColumn, TextColumn
+    from rich.live import Live
+    from rich.text import Text
 
-    started = time.monotonic() - PATIENCE_SECONDS
-    with Display(
-        SpinnerColumn("line"),
-        TextColumn("{task.description}", markup=False),
-        console=Console(stderr=True),
-        auto_refresh=False,
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
-    ) as display:
-        task = display.add_task("")
+    started, console = time.monotonic() - PATIENCE_SECONDS, Console(stderr=True)
+    display = Live(console=console, transient=True, redirect_stdout=False, redirect_stderr=False)
+    with display:
         while not done.is_set():
-            line = f"[{time.monotonic() - started:.0f} s] {step()}"
-            display.update(task, description=line, refresh=True)
+            display.update(Text(f"[{time.monotonic() - started:.0f} s] {step()}"))
             done.wait(0.25)
 
 

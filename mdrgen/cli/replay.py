@@ -42,7 +42,7 @@ def command(folder: Path, logs: tuple[Path, ...], as_json: bool, **options: Any)
     get no answer, or when a limit on recall or cost is not kept.
     """
     from mdrgen.battery.words import life_figures
-    from mdrgen.cli.battery import battery_summary
+    from mdrgen.cli.summary import battery_summary
     from mdrgen.logs.replay.run import replay_log
 
     with progress_on_stderr() as progress:

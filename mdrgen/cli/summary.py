@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from mdrgen.battery.life import BatteryLife
+from mdrgen.battery.words import first_to_die, life_table
 from mdrgen.build import Build, SharedTable, shared_tables
 from mdrgen.cli.console import format_table
 from mdrgen.codegen.error_rates import percentage, rate_sentences
@@ -152,3 +154,8 @@ def _descending(deployment: Deployment) -> Iterator[str]:
         if out_of_order(states):
             numbers = listing([f"{index} for {state}" for index, state in enumerate(states)])
             yield f"{listing(names, most=3)}: the firmware gives {numbers}, in the model's order"
+
+
+def battery_summary(lives: Sequence[BatteryLife]) -> str:
+    """Return a table of the lives and a sentence on the shortest, or nothing if there are none."""
+    return f"{format_table(*life_table(lives))}\n{first_to_die(lives)}" if lives else ""

@@ -73,7 +73,7 @@ def command(
     list, such as 0.01,0.05. With no list, five values are tried: of the risk if one is set, else
     of the promise's own limit.
     """
-    from mdrgen.sweep import has_setting, sweep_deployment
+    from mdrgen.sweep import sweep_deployment, why_not
 
     lists: dict[Key, list[float] | None] = {
         "bound": bounds,
@@ -93,7 +93,7 @@ def command(
         progress(f"reading {source}")
         deployment = open_deployment(source, infer, sensors, given, name, settings)
         if key in ("errors", "accuracy") and not any(
-            agent.targets and has_setting(agent.settings, key) for agent in deployment.agents
+            agent.targets and not why_not(agent.settings, key) for agent in deployment.agents
         ):
             settings[key] = values[0]  # It replaces the agents' promises, as it does in compile.
             deployment = open_deployment(source, infer, sensors, given, name, settings)

@@ -42,7 +42,7 @@ def read_errors(entry: Entry) -> float | StateLimits:
     return tuple((key, each.number(0, 1, exclude=[0])) for key, each in rates.items())
 
 
-_READERS: dict[str, Callable[[Entry], Any]] = {
+READERS: dict[str, Callable[[Entry], Any]] = {
     "bound": lambda entry: entry.number(0, 1, exclude=[0]),
     "alarm": lambda entry: entry.number(0, 1, exclude=[0]),
     "most_likely": Entry.flag,
@@ -63,7 +63,7 @@ _READERS: dict[str, Callable[[Entry], Any]] = {
 
 _USUAL_LONGEST_SLEEP = 255
 
-SETTING_KEYS = (*_READERS, "longest_sleep")
+SETTING_KEYS = (*READERS, "longest_sleep")
 _PROMISE_OF = {key: promise for promise in PROMISES for key in promise.keys}
 _UNPUBLISHED = (*(key for key in _PROMISE_OF if key != "bound"), "risk")
 """The settings that the published searches do not support."""
@@ -92,7 +92,7 @@ def resolve(top: Level, blocks: Sequence[Level], overrides: Level) -> list[Setti
 
 
 def _applied(inherited: Settings, level: Level) -> Settings:
-    values = {key: _READERS[key](entry) for key, entry in level.items() if key in _READERS}
+    values = {key: READERS[key](entry) for key, entry in level.items() if key in READERS}
     asked = [key for key in values if key in _PROMISE_OF and values[key]]
     for key in asked:
         if _PROMISE_OF[key] is not _PROMISE_OF[asked[0]]:

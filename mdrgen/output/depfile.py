@@ -1,16 +1,27 @@
-"""The text of a depfile, which lists for a build system the files behind an output folder."""
+"""Writes a depfile, which lists for a build system the files behind an output folder."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from mdrgen.codegen.files import MANIFEST
 from mdrgen.errors import InputError, Place
+from mdrgen.output.atomic import refuse_inputs, replace_file
+from mdrgen.output.ownership import is_generated
 
 _UNSPELLABLE = re.compile(r"[;|\\\x00-\x1f]")
 """No escape for these works in both the target and the prerequisites of a rule."""
 
 
-def depfile_text(target: Path, inputs: Sequence[Path], for_make: bool = True) -> str:
+def write_depfile(path: Path, folder: Path, inputs: Sequence[Path], for_make: bool) -> None:
+    """Write the rule that a folder's manifest depends on the input files."""
+    refuse_inputs([path], inputs)
+    if is_generated(path):
+        raise InputError("is a generated file; give --depfile another name", Place(str(path)))
+    replace_file(path, _rules(folder / MANIFEST, inputs, for_make))
+
+
+def _rules(target: Path, inputs: Sequence[Path], for_make: bool) -> str:
     """Return one rule for Make, or else for Ninja and CMake, which know fewer escapes."""
     made, *read = (_escaped(path, for_make) for path in (target, *inputs))
     if not for_make:  # CMake before 3.23 ignores a depfile that has an empty rule.

@@ -10,13 +10,15 @@ from mdrgen.errors import InputError, Place
 from mdrgen.output.atomic import locked, refuse_inputs, replace_files
 from mdrgen.output.numbering import check_node_ids
 from mdrgen.output.ownership import (
+    REPORT,
     contents,
     is_generated,
+    is_report,
+    is_untouched,
     refuse_a_users_file,
     refuse_another_deployment,
 )
 from mdrgen.output.record import RECORD, record_bytes, recorded_files
-from mdrgen.output.report_file import REPORT, is_report, is_untouched
 from mdrgen.output.reuse import SEALS, seals_bytes
 from mdrgen.output.sources import SOURCES, sources_bytes
 from mdrgen.text import listing

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import reduce
 from itertools import chain
+from operator import getitem
 from pathlib import Path
 
 import msgspec
@@ -15,7 +17,8 @@ from mdrgen.errors import InputError, Place
 from mdrgen.output.record import RECORD
 from mdrgen.text import listing
 
-_UNREADABLE = (OSError, ValueError, RecursionError)
+_MOTE_LISTS = {RECORD: ("build", "deployment", "agents"), MANIFEST: ("radio", "nodes")}
+"""Where each file lists the motes. That is the same in every release's format."""
 
 
 class _NumberedMote(msgspec.Struct, frozen=True):
@@ -25,28 +28,6 @@ class _NumberedMote(msgspec.Struct, frozen=True):
     node: int | None = None
     sensors: tuple[str, ...] = ()
     ports: tuple[str, ...] = ()
-
-
-class _RecordedAgents(msgspec.Struct, frozen=True):
-    agents: list[_NumberedMote]
-
-
-class _RecordedBuild(msgspec.Struct, frozen=True):
-    deployment: _RecordedAgents
-
-
-class _Record(msgspec.Struct, frozen=True):
-    """As much of the record as holds the ids. That is the same in every release's format."""
-
-    build: _RecordedBuild
-
-
-class _ListedNodes(msgspec.Struct, frozen=True):
-    nodes: list[_NumberedMote]
-
-
-class _Manifest(msgspec.Struct, frozen=True):
-    radio: _ListedNodes
 
 
 def check_node_ids(deployment: Deployment, folder: Path) -> list[str]:
@@ -122,12 +103,9 @@ def _unused(used: Sequence[int]) -> Iterator[int]:
 
 def _earlier(folder: Path) -> dict[int, _NumberedMote]:
     """Return a folder's motes by id. The manifest stands in for a record that is lost."""
-    motes = []
-    with suppress(*_UNREADABLE):
-        record = msgspec.json.decode((folder / RECORD).read_bytes(), type=_Record)
-        motes = record.build.deployment.agents
-    if not motes:
-        with suppress(*_UNREADABLE):
-            manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Manifest)
-            motes = manifest.radio.nodes
-    return {place if mote.node is None else mote.node: mote for place, mote in enumerate(motes)}
+    for file, keys in _MOTE_LISTS.items():
+        with suppress(OSError, ValueError, RecursionError, LookupError, TypeError):
+            listed = reduce(getitem, keys, msgspec.json.decode((folder / file).read_bytes()))
+            if motes := msgspec.convert(listed, list[_NumberedMote]):
+                return {at if m.node is None else m.node: m for at, m in enumerate(motes)}
+    return {}

@@ -1,7 +1,12 @@
-"""Which files in an output folder a compile may replace or remove."""
+"""Which files in an output folder mdrgen may replace or remove.
+
+The last line of report.html is a hash of the rest. So a page that a user wrote or edited is never
+mistaken for one that `report` can simply write again.
+"""
 
 import re
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 
 from mdrgen.build import Build
@@ -12,6 +17,9 @@ from mdrgen.output.record import read_output
 from mdrgen.output.sources import recorded_sources
 from mdrgen.text import listing
 
+REPORT = "report.html"
+
+_REPORT_SIGNATURE = b'<meta name="generator" content="mdrgen">'
 _JSON_SIGNATURE = re.compile(rb'\s*"generator":\s*"mdrgen"')
 _CONFLICT = b"<<<<<<< "
 
@@ -80,3 +88,26 @@ def _names(deployment: Deployment) -> set[str]:
 
 def _inferred(deployment: Deployment) -> set[str]:
     return {target.variable for agent in deployment.agents for target in agent.targets}
+
+
+def sealed(page: str) -> str:
+    """Return a report with its hash as the last line."""
+    return page + _seal(page.encode()).decode()
+
+
+def is_report(data: bytes) -> bool:
+    return _REPORT_SIGNATURE in data
+
+
+def refuse_a_users_page(path: Path) -> None:
+    if (data := contents(path)) and not is_report(data):
+        raise InputError("is in the way, and mdrgen did not write it; move it", Place(str(path)))
+
+
+def is_untouched(data: bytes) -> bool:
+    size = len(_seal(b""))
+    return data[-size:] == _seal(data[:-size])
+
+
+def _seal(page: bytes) -> bytes:
+    return f"<!-- sha256 {sha256(page).hexdigest()} -->\n".encode()

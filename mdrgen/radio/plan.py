@@ -64,12 +64,12 @@ def slots(node: MoteLinks) -> list[tuple[int, Link | None, Link | None]]:
 
 
 def mote_hash(mote: Mote) -> int:
-    """Return the part of its links' hashes that sets a mote apart from others like it."""
+    """Return the part of a mote's link hashes that differs between motes of the same kind."""
     return individuals_hash(mote.agent.sensors[:1])
 
 
 def vital(deployment: Deployment, sensor: str) -> bool:
-    """Say whether a peer's sensor can be silent, under the model, only with its whole reply."""
+    """Say whether a peer's sensor never fails, so that it is silent only if its reply is lost."""
     return deployment.radio.loss > 0 and deployment.sensors[sensor].failure == 0
 
 

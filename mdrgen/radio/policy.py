@@ -66,10 +66,8 @@ def wire_format(build: Build) -> int:
 
 
 def policy(build: Build) -> list[MoteLinks]:
-    """Return each mote's links. A request that its table never makes gets none."""
+    """Return each mote's links, leaving out any request that its table never makes."""
     motes = build.motes
-    if len(motes) > limits.NODES:
-        raise InputError(f"{len(motes):,} agents are over the limit of {limits.NODES:,} node ids")
     ids = {mote.agent.name: node for node, mote in enumerate(motes)}
     needs: dict[Solution, dict[int, bool]] = {}
     asks: list[list[Link]] = [[] for _ in motes]
@@ -81,10 +79,8 @@ def policy(build: Build) -> list[MoteLinks]:
         if solution not in needs:
             needs[solution] = needed_peers(problem, decode(solution.table, problem))
         for request, pushed in needs[solution].items():
-            channel, owner = (
-                problem.channels[problem.requests[request]],
-                ids[problem.peers[request].name],
-            )
+            channel = problem.channels[problem.requests[request]]
+            owner = ids[problem.peers[request].name]
             sensors = [problem.sensors[index].variable for index in channel]
             if wire_format(build) == 1:
                 identity = wire.format1_hash(build.deployment, motes[owner].agent, sensors, pushed)

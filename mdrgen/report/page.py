@@ -12,7 +12,7 @@ from mdrgen.battery.words import first_to_die
 from mdrgen.build import Build
 from mdrgen.errors import InputError
 from mdrgen.output import read_output, replace_file
-from mdrgen.output.report_file import REPORT, refuse_a_users_page, sealed
+from mdrgen.output.ownership import REPORT, refuse_a_users_page, sealed
 from mdrgen.progress import Progress, quiet
 from mdrgen.radio.policy import policy
 from mdrgen.report.groups import groups_of
