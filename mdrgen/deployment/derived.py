@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import get_args
 
 from mdrgen.deployment.deployment import SensorSpec
 from mdrgen.deployment.entry import Entry
 from mdrgen.deployment.patterns import Binding, Names, PatternMatch, filled
-from mdrgen.deployment.signals import MOST_ROUNDS, MOST_THRESHOLD, Signal, SignalKind
 from mdrgen.errors import suggest
-
-KINDS: tuple[SignalKind, ...] = get_args(SignalKind)
+from mdrgen.program.signals import KINDS, MOST_ROUNDS, MOST_THRESHOLD, Signal
 
 _KEYS_OF_INPUTS = ("cost", "scale", "valid", "missing", "column")
 
@@ -28,8 +25,9 @@ def check_signal_keys(table: Entry) -> None:
             raise keys[key].error(
                 "a derived signal takes this from its inputs; move it to the input's own entry"
             )
-    if kinds == ["difference"] and "rounds" in keys:
-        raise keys["rounds"].error("belongs to `average` or `deviation`, not to `difference`")
+    if kinds and "rounds" in keys and not KINDS[kinds[0]].averages:
+        averaging = " or ".join(f"`{name}`" for name, kind in KINDS.items() if kind.averages)
+        raise keys["rounds"].error(f"belongs to {averaging}, not to `{kinds[0]}`")
 
 
 def declared_inputs(table: Entry, names: Names) -> Iterator[str]:
@@ -61,12 +59,11 @@ def read_signal(variable: str, rules: Mapping[str, PatternMatch], names: Names) 
     inputs = tuple(_input(item, rule.binding, names) for item in rule.entry.items())
     if "thresholds" not in rules:
         raise rule.entry.error(f"the signal {variable} needs `thresholds` to give it a state")
-    if kind == "difference":
-        if len(inputs) != 2 or inputs[0] == inputs[1]:
-            raise rule.entry.expected('two different inputs, as in ["inside", "outside"]')
+    if not len(inputs) == len(set(inputs)) == KINDS[kind].operands:
+        two = 'two different inputs, as in ["inside", "outside"]'
+        raise rule.entry.expected("the name of one input" if KINDS[kind].operands == 1 else two)
+    if not KINDS[kind].averages:
         return Signal(kind, inputs)
-    if len(inputs) != 1:
-        raise rule.entry.expected("the name of one input")
     if "rounds" not in rules:
         raise rule.entry.error("needs `rounds`, the length of the moving average, as in rounds = 8")
     return Signal(kind, inputs, _rounds(rules["rounds"].entry))

@@ -18,15 +18,15 @@ from mdrgen.deployment.patterns import (
     most_specific,
     rules_by_variable,
 )
-from mdrgen.deployment.signals import Signal
 from mdrgen.deployment.states import state_of, states_in_c
 from mdrgen.model.network import Network, Variable
 from mdrgen.model.state_names import low_to_high, out_of_order
+from mdrgen.program.signals import KINDS, Signal
 from mdrgen.text import listing, significant
 
 SENSOR_KEYS = (
     *("cost", "failure", "thresholds", "states", "scale", "valid", "missing", "column"),
-    *(*derived.KINDS, "rounds"),
+    *(*KINDS, "rounds"),
 )
 
 MOST_COST = 1e15

@@ -8,7 +8,7 @@ from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.promise import TIE, Alarm, Bound, MostLikely, Promise
 from mdrgen.problem.reference import Reference
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram
+from mdrgen.program.interpreter import answer_table as answer_table
 
 
 def broken(problem: Problem, reference: Reference, answers: Ints) -> Bools:
@@ -66,14 +66,6 @@ def errors(problem: Problem, reference: Reference, answers: Ints) -> Floats:
 def alarm_bits(problem: Problem, answers: Ints) -> Bools:
     """Return (rows, outputs): whether a decision raises each output's alarm, or names it."""
     return problem.promise.codes(answers, len(problem.outputs)).astype(bool)
-
-
-def answer_table(problem: Problem, diagram: Diagram) -> Ints:
-    """Return an array that, indexed by the ends of walks, gives their answers; 0s if impossible."""
-    columns = problem.answer_columns
-    table = np.zeros((len(diagram.answers) + 1, columns), np.int64)
-    table[:IMPOSSIBLE] = np.reshape(diagram.answers[::-1], (-1, columns))
-    return table
 
 
 def _by_row(operation: np.ufunc, values: Floats | Ints | Bools) -> np.ndarray:

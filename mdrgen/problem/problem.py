@@ -1,83 +1,22 @@
 """One agent's problem: what it infers, what it can read at what price, and what it promises."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 from mdrgen.model.network import Evidence, Network
 from mdrgen.problem.costs import Charge, Costs
-from mdrgen.problem.promise import PROMISES, Promise, StateLimits
-from mdrgen.problem.promise import TIE as TIE
-from mdrgen.problem.rules import Rule
-
-SILENT = -1
-"""The reading of a sensor that gave none."""
-
-UNREAD = -2
-"""Stands for a sensor that has not been read, in a row that holds only some readings."""
+from mdrgen.program.promise import TIE as TIE
+from mdrgen.program.rules import Rule
+from mdrgen.program.sensors import SILENT as SILENT
+from mdrgen.program.sensors import UNREAD as UNREAD
+from mdrgen.program.settings import Settings as Settings
+from mdrgen.program.settings import Target as Target
+from mdrgen.program.signature import Output as Output
+from mdrgen.program.signature import Signature
 
 COST_SLACK = 0.05
 """By default a table may cost this much more than the cheapest, if it is smaller."""
-
-
-@dataclass(frozen=True)
-class Settings:
-    """An agent's checked settings, under the keys that a deployment file uses.
-
-    Code reads those that state the promise through `promise`, never field by field.
-    """
-
-    bound: float = 0.05
-    alarm: float | None = None
-    most_likely: bool = False
-    margin: float = 0.0
-    risk: float | None = None
-    bits: int = 8
-
-    # How the table is searched for.
-    minimize: Literal["cost", "flash", "leaves"] | None = None
-    flash: int | None = None
-    search: Literal["paper", "random"] | None = None
-
-    joint: bool = False
-    most_silent: int | None = None
-    """A decision that meets more silent sensors than this ends with no answer."""
-
-    # These two state the promise as well.
-    errors: float | StateLimits | None = None
-    accuracy: float | None = None
-
-    # Time.
-    period: float | None = None
-    """The length of a round in seconds, which is the same for all agents."""
-
-    wake_cost: float = 0.0
-    change_cost: float = 0.0
-    longest_sleep: int = 1
-    """The most rounds that one sleep may last."""
-
-    @cached_property
-    def promise(self) -> Promise:
-        return next(promise for kind in PROMISES if (promise := kind.of(self)))
-
-    @property
-    def kind(self) -> str:
-        """The setting that states the promise, such as "bound"."""
-        return self.promise.kind
-
-    @property
-    def scale(self) -> int:
-        """The code that stands for probability 1."""
-        return (1 << self.bits) - 1
-
-
-@dataclass(frozen=True)
-class Target:
-    """What is inferred: one state of a variable, or with no state, all of them."""
-
-    variable: str
-    state: int | None = None
 
 
 @dataclass(frozen=True)
@@ -112,12 +51,8 @@ class Peer:
     loss: float = 0.05
 
 
-Output = tuple[tuple[str, int], ...]
-"""An event that is answered for: (variable, state) pairs, more than one only under `joint`."""
-
-
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Problem(Signature):
     """All that the search, the certifier and `verify` know of an agent.
 
     States are in the order that C uses. The agent's own sensors come first, then each peer's
@@ -129,7 +64,7 @@ class Problem:
     targets: tuple[Target, ...]
     sensors: tuple[Sensor, ...]
     peers: tuple[Peer, ...] = ()
-    settings: Settings = Settings()
+    settings: Settings = field(default_factory=Settings)
     trimmed: bool = False
     """Whether sensors were left out that might have improved the order of reads."""
 
@@ -140,9 +75,8 @@ class Problem:
     rules: tuple[Rule, ...] = ()
     """A decision that is spelt out. It is certified as it stands, and nothing is searched for."""
 
-    @property
-    def promise(self) -> Promise:
-        return self.settings.promise
+    def states_of(self, variable: str) -> tuple[str, ...]:
+        return self.network[variable].states
 
     @cached_property
     def remembers(self) -> bool:
@@ -153,66 +87,6 @@ class Problem:
     def arities(self) -> tuple[int, ...]:
         """How many states each sensor has."""
         return tuple(len(self.network[sensor.variable].states) for sensor in self.sensors)
-
-    @property
-    def inferred(self) -> list[str]:
-        """The targets' variables, each once."""
-        return list(dict.fromkeys(target.variable for target in self.targets))
-
-    @property
-    def inferred_states(self) -> tuple[str, ...]:
-        """The names of the outputs, for an agent that infers one whole variable."""
-        return self.network[self.targets[0].variable].states
-
-    @cached_property
-    def _output_groups(self) -> list[tuple[list[Output], bool]]:
-        events = [
-            [
-                (target.variable, state)
-                for state in range(len(self.network[target.variable].states))
-                if target.state in (None, state)
-            ]
-            for target in self.targets
-        ]
-        if self.settings.joint:
-            whole = all(target.state is None for target in self.targets)
-            return [(list(product(*events)), whole)]
-        return [
-            ([(event,) for event in group], target.state is None)
-            for group, target in zip(events, self.targets, strict=True)
-        ]
-
-    @cached_property
-    def outputs(self) -> tuple[Output, ...]:
-        """What `result.p[i]`, bit i of an alarm, or a most likely index i stands for."""
-        return tuple(output for group, _ in self._output_groups for output in group)
-
-    @cached_property
-    def distributions(self) -> tuple[range, ...]:
-        """The runs of outputs whose references sum to 1."""
-        runs, start = [], 0
-        for group, whole in self._output_groups:
-            if whole:
-                runs.append(range(start, start + len(group)))
-            start += len(group)
-        return tuple(runs)
-
-    @property
-    def summed_outputs(self) -> tuple[range, ...]:
-        """The runs of outputs whose codes sum to the promise's scale. Alarm bits are separate."""
-        return () if self.promise.answer == "bits" else self.distributions
-
-    @property
-    def answer_columns(self) -> int:
-        """How many numbers an answer has: a code for each output, one decision, or an `Action`."""
-        if self.remembers:
-            return 3
-        return 1 if self.promise.decides else len(self.outputs)
-
-    @property
-    def highest_answer(self) -> int:
-        """The most that each of those numbers can be."""
-        return self.promise.highest_answer(len(self.outputs))
 
     @cached_property
     def channels(self) -> tuple[tuple[int, ...], ...]:
@@ -247,10 +121,6 @@ class Problem:
     def requests(self) -> tuple[int, ...]:
         """For each of `peers`, the index of its channel, which is also that of its charge."""
         return tuple(range(len(self.channels) - len(self.peers), len(self.channels)))
-
-    def event_name(self, output: Output) -> str:
-        """Return "a=true, b=low"."""
-        return ", ".join(f"{name}={self.network[name].states[state]}" for name, state in output)
 
     def under(self, settings: Settings) -> "Problem":
         """Return the problem with other settings. Fitted rules only suit those they came with."""
