@@ -12,14 +12,14 @@ Bools = NDArray[np.bool_]
 
 
 def divided(part: ArrayLike, whole: Floats | Ints) -> Floats:
-    """Return `part / whole`, but `part` itself where `whole` is 0. A share of nothing is then 0."""
+    """Return `part / whole`, but `part` itself where `whole` is 0. So 0 / 0 gives 0."""
     return np.divide(part, np.where(whole > 0, whole, 1))
 
 
 def distinct_rows(columns: Iterable[Ints], rows: int) -> tuple[Ints, Ints]:
-    """Return the first row of each kind, and each row's kind. Columns hold states, or -1.
+    """Return the index and inverse that `np.unique` gives over rows, but much faster.
 
-    This is much faster than `np.unique` over rows.
+    Columns hold states, or -1.
     """
     keys, span = np.zeros(rows, np.int64), 1
     for column in columns:

@@ -1,4 +1,4 @@
-"""How long work tells its caller what it is doing."""
+"""The callback through which a slow job reports its progress."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Questions put to a model itself: exact posteriors, and the ground network for other tools."""
+"""Queries a model for exact posteriors, and exports its ground network for other tools."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Reads `[lasts]`, which gives time to the roots of any network."""
+"""Reads `[lasts]`, which turns a root of any network into a Markov chain over rounds."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,10 +15,10 @@ from mdrgen.model.time import previous
 from mdrgen.text import duration_text
 
 _AGREEMENT = 0.01
-"""How far the durations of all of a variable's states may be from suiting its prior."""
+"""The relative tolerance between a variable's prior and the durations of all of its states."""
 
 _BALANCING_STEPS = 2000
-"""Steps in fitting the flows between states to all their durations. Too few would refuse some."""
+"""Iterations of matrix scaling in `_balanced`. With too few, valid durations would be refused."""
 
 
 def with_lasts(network: Network, table: Entry, names: Names, period: float | None) -> Network:

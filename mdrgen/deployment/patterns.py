@@ -47,7 +47,7 @@ def filled_name(entry: Entry, binding: Binding) -> str:
 
 @dataclass(frozen=True)
 class Pattern:
-    """An atom, or with no functor, the pieces of a template. It may have no parameters."""
+    """An atom such as `temp(R)` or, if it has no functor, a text template such as `temp_{R}`."""
 
     functor: str | None
     arguments: tuple[Argument, ...]
@@ -61,7 +61,7 @@ class Pattern:
         return "".join(parts) if self.functor is None else ground_name(self.functor, parts)
 
     def match(self, name: str, individuals: Iterable[str] = ()) -> Binding | None:
-        """Return the binding that gives `name`. A template tries `individuals`, or any text."""
+        """Return the binding that gives `name`, if any. `individuals` limits a template's gaps."""
         if self.functor is None:
             found = re.fullmatch(self._expression(individuals), name)
             return dict(zip(self.parameters, found.groups(), strict=True)) if found else None
@@ -86,8 +86,8 @@ class Pattern:
 
     def covers(self, other: "Pattern") -> bool:
         """Whether this matches all that `other` can: so `other` is at least as specific."""
-        strangers = {name: f"\0{name}" for name in other.parameters}
-        return self.match(other.name(strangers)) is not None
+        unknowns = {name: f"\0{name}" for name in other.parameters}
+        return self.match(other.name(unknowns)) is not None
 
 
 def _literal(text: str) -> Pattern:
@@ -124,7 +124,7 @@ class Names:
         return self.model.names()
 
     def pattern(self, text: str, binding: Binding) -> Pattern:
-        """Read a name or a pattern. A name that the model has wins, unless `each` claims a part."""
+        """Parse a name or pattern. An exact name wins, unless `each` binds an argument."""
         bound = filled(text, binding)
         functor, arguments = parse_atom(bound)
         claimed = {*binding, *self._parameters}
@@ -183,7 +183,7 @@ class Names:
             return list(self.matches(self.pattern(text, binding)))
 
     def _respelled(self, name: str) -> str:
-        """Find a network's variable whose own spelling has spaces, or let the model refuse."""
+        """Find a variable that the model spells with extra spaces, or raise the model's error."""
         if isinstance(self.model, Network) and name in self._by_spelling:
             return self._by_spelling[name]
         if "," in name and name.partition(",")[0].strip() in self.model:

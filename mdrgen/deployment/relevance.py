@@ -13,7 +13,7 @@ from mdrgen.model.network import Evidence, Network, Variable
 
 @dataclass(frozen=True, eq=False)
 class Ancestry:
-    """Some variables and their ancestors. Those that many agents share are kept once, in `base`."""
+    """An ancestral subgraph. The part that many agents share is stored once, in `base`."""
 
     network: Network
     members: dict[str, None]
@@ -43,7 +43,7 @@ class Ancestry:
     def spread(
         self, starts: Iterable[str], given: Evidence, observed: Container[str] = ()
     ) -> tuple[dict[str, None], dict[str, None]]:
-        """Return the variables that `starts` depend on, and those whose tables join them.
+        """Search the moral graph. Return the variables reached, and those whose tables were used.
 
         A given or observed variable is reached but not passed through.
         """
@@ -67,7 +67,7 @@ class Ancestry:
 def needed_variables(known: Ancestry, names: Collection[str], given: Evidence) -> list[Variable]:
     """Return, in declaration order, what the distribution of `names` given the evidence needs.
 
-    A given variable whose own causes tell nothing more about them is cut off from its parents.
+    A given variable whose parents say nothing more about `names` becomes a root.
     """
     network = known.network
     reached, families = Ancestry.of(network, names, known).spread(names, given)

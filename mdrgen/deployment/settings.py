@@ -92,6 +92,7 @@ def resolve(top: Level, blocks: Sequence[Level], overrides: Level) -> list[Setti
 
 
 def _applied(inherited: Settings, level: Level) -> Settings:
+    """Apply one level. A promise that it sets replaces an inherited one of another kind."""
     values = {key: READERS[key](entry) for key, entry in level.items() if key in READERS}
     asked = [key for key in values if key in _PROMISE_OF and values[key]]
     for key in asked:
@@ -102,7 +103,7 @@ def _applied(inherited: Settings, level: Level) -> Settings:
     if asked:
         others = (key for key in _PROMISE_OF if _PROMISE_OF[key] is not _PROMISE_OF[asked[0]])
         values = {key: getattr(Settings(), key) for key in others} | values
-    # A published search keeps no promise, so it replaces an inherited risk, and yields to one.
+    # The published searches keep no promise, so `search` and `risk` each cancel the other.
     if values.get("search"):
         values.setdefault("risk", None)
     if any(values.get(key) for key in _UNPUBLISHED):
@@ -134,7 +135,7 @@ def _has_margin(settings: Settings) -> bool:
 
 
 def _check_reach(level: Level, reached: Sequence[Settings]) -> None:
-    """Refuse a margin or a risk that means nothing to any of the agents that it reaches."""
+    """Refuse a margin or a risk that applies to none of the agents that inherit it."""
     if _applied(Settings(), level).margin and not any(map(_has_margin, reached)):
         raise level["margin"].error("needs a decision: set alarm or most_likely, or remove it")
     if _applied(Settings(), level).risk and not any(each.promise.per_reading for each in reached):

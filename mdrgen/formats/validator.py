@@ -29,7 +29,7 @@ class DeclaredNode:
 
 @dataclass(frozen=True)
 class Family:
-    """A checked variable with its checked parents: all that is needed to lay out its table.
+    """A variable with its parents, which together give the shape of its table.
 
     Rows are numbered with the last parent varying fastest.
     """
@@ -110,7 +110,7 @@ def checked_network(
     for node in nodes:
         family, fill = families.setdefault(node.name, (Family(node, (), node.place), None))
         if fill is None:
-            # With no children either, it is more likely the end of a file that was cut short.
+            # Only a root with children may lack a table. A lone node suggests a truncated file.
             if family.parents or node.name not in parents:
                 message = f"{quoted(node.name)} has no probability table; give it one"
                 raise InputError(message, family.place)
@@ -129,7 +129,7 @@ def check_variables(count: int, place: Place) -> None:
 
 
 def refuse_kind(name: str, kind: str, place: Place) -> NoReturn:
-    """Refuse a node that is no discrete chance variable."""
+    """Refuse a node that is not a discrete chance variable."""
     raise InputError(
         f"{quoted(name)} is a node of the kind {quoted(kind)}, which cannot be read; "
         "remove it, or make it a discrete chance node with a table",

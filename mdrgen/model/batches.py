@@ -114,7 +114,7 @@ def prepare(
     claimed = set(model.known)
 
     def claim(name: str, as_leaf: bool = False) -> int:
-        """Return the variable's axis, or if that cannot serve, the axis of a new copy of it."""
+        """Return a variable's axis. If that is taken, or must be a leaf and is not, add a copy."""
         axis = model.network.position[name]
         if axis not in claimed and not (as_leaf and axis in inner):
             claimed.add(axis)

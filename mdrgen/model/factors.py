@@ -1,4 +1,4 @@
-"""Products and sums of tables, in which zero means impossible and never underflow.
+"""Factor products and sums that never underflow, so that zero always means impossible.
 
 Arithmetic is on plain floats for as long as the processor reports no underflow. A step that would
 lose an entry is done again on logarithms. Only elementwise operations are used: BLAS would hide
@@ -38,9 +38,9 @@ class Factor:
             return np.log(self.values)
 
     def shares(self, axes: int) -> tuple[Floats, Floats]:
-        """Return each entry's share of the total over the first axes, and the log of that total.
+        """Normalise over the first `axes` axes. Return the result, and the log of each total.
 
-        The shares of a total of zero are zero.
+        Where a total is zero, so is the result.
         """
         first = tuple(range(axes))
         values, peak = _from_logs(self.values, first) if self.logarithmic else (self.values, 0.0)

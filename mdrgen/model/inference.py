@@ -18,8 +18,8 @@ from mdrgen.model.network import NO_EVIDENCE, Evidence, Network
 from mdrgen.model.ordering import Elimination, work
 
 _QUERY_OVERHEAD = 20_000
-"""The fixed cost of one more query, in table entries. Variables whose shared pass costs less than
-this for each are never split into smaller groups."""
+"""The fixed cost of a query, in table entries. `marginals` never splits a group of variables whose
+shared pass costs less than this for each of them."""
 
 
 def log_joint(network: Network, variables: Sequence[str], given: Evidence = NO_EVIDENCE) -> Floats:
@@ -90,6 +90,7 @@ def _shared_order(model: Factored, group: list[str], given: Evidence) -> list[El
 
 
 def _beliefs(model: Factored, steps: list[Elimination], given: Evidence) -> dict[int, Floats]:
+    """Return every marginal, by passing joint posteriors down the elimination tree."""
     beliefs = {
         variable: (np.arange(model.sizes[variable]) == state).astype(float)
         for variable, state in model.known.items()

@@ -1,8 +1,8 @@
 """Models with time, in which a variable can have a parent in the round before.
 
-Such a model is an ordinary network of one round. Each variable X that the next round depends on is
-*carried*, and has a companion `previous X`. Once `long_run` has given the companions their
-long-run distribution, any question about a single round is plain inference.
+Such a model is a dynamic Bayesian network, stored as one slice. Each variable X that the next round
+depends on is *carried*, and has a *companion* `previous X`. Once `long_run` has given the
+companions their stationary distribution, any query about a single round is plain inference.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -22,7 +22,7 @@ from mdrgen.text import listing
 
 
 def previous(name: str, states: tuple[str, ...]) -> Variable:
-    """Return the companion of a carried variable, with all of its states equally likely."""
+    """Return the variable `previous NAME`, with a uniform prior."""
     return Variable(f"previous {name}", states, (), np.full(len(states), 1 / len(states)), name)
 
 

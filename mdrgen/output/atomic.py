@@ -90,7 +90,7 @@ def _stage(path: Path, data: bytes, replaced: Path) -> None:
 
 
 def _roll_back(folder: Path, placed: list[str], old: Path) -> None:
-    """Undo what the disk shows to have been done: an interrupt can come between any two steps."""
+    """Restore the earlier files, going by what is on disk, as any step may have been cut short."""
     for name in placed:
         (folder / name).unlink()
     for path in list(old.iterdir()):

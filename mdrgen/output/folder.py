@@ -88,7 +88,7 @@ def _files(build: Build, folder: Path) -> dict[str, bytes]:
 
 
 def _left_over(folder: Path, wanted: Container[str]) -> list[str]:
-    """Return the generated C that is no part of the build. No name comes from the record."""
+    """Return the generated C files that the build lacks. Only the folder's listing is trusted."""
     try:
         present = sorted(folder.iterdir())
     except FileNotFoundError:

@@ -125,7 +125,7 @@ class GroundFamily(NamedTuple):
 
 
 class GroundAncestry:
-    """Walks from ground variables, which are parents with no parameters, up to their roots."""
+    """Walks from ground variables up to their roots. Each node is a ground `Parent`."""
 
     def __init__(self, world: Population) -> None:
         self._world = world
@@ -133,7 +133,8 @@ class GroundAncestry:
         self._rules: dict[Atom, HeadRule] = {r.head: r for r in (*kb.schemata, *kb.definitions)}
         self._heads = Heads(self._rules)
         self._position = {functor: index for index, functor in enumerate(kb.declarations)}
-        # Equal combinations get one name and one place, from the first that is like them.
+        # Combinations that differ only in individuals take their parameter name and their
+        # position in the network from the first of them.
         self._first: dict[Combination, tuple[str, int, int]] = {}
         for rule in sorted(self._rules.values(), key=lambda r: self._position[r.head.functor]):
             for parent in rule.parents:
@@ -183,7 +184,7 @@ class GroundAncestry:
             )
 
     def check_plain_cycles(self) -> None:
-        """Refuse a cycle that no relation or named individual breaks, asked about or not."""
+        """Refuse a cycle among the general schemata, even if no query would reach it."""
         graph = {
             head.functor: [
                 p.functor for p in rule.parents if isinstance(p, Atom) and not p.previous
@@ -211,7 +212,7 @@ class GroundAncestry:
     def _family(
         self, node: Parent, rule: HeadRule, members: dict[Combination, list[Atom]]
     ) -> GroundFamily:
-        """`members` keeps those of each combination, which many definitions may share."""
+        """Return a node's parents. `members` caches each combination's, which nodes may share."""
         if isinstance(node, Atom):
             parents = [parent.instance(node.terms) for parent in rule.parents]
             if not isinstance(rule, Definition):

@@ -1,4 +1,4 @@
-"""Schemata and individuals as a model, grounded only as far as it is asked about."""
+"""Schemata and individuals as a model, grounded only as far as a query needs."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -45,6 +45,8 @@ class Use:
 
 @dataclass(frozen=True, eq=False)
 class Structure:
+    """A ground network, with the schema that each of its tables comes from."""
+
     network: Network
     """With uniform tables where the numbers are left out."""
 

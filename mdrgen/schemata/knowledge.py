@@ -87,7 +87,7 @@ def states_of(parent: Parent, declarations: Declarations) -> tuple[str, ...]:
 
 @dataclass(frozen=True, eq=False)
 class HeadRule:
-    """What holds for the ground variables that match `head`, and no more specific head."""
+    """The parents of the ground variables whose most specific matching head is `head`."""
 
     head: Atom
     parameters: tuple[str, ...]

@@ -37,7 +37,7 @@ def parse(text: str, file: str) -> list[Statement]:
 
 
 class _Parser:
-    """A method per rule of the grammar. No rule leads back to itself."""
+    """A recursive-descent parser, with a method for each rule. The grammar needs no recursion."""
 
     def __init__(self, text: str, file: str) -> None:
         self.file = file
@@ -148,6 +148,7 @@ class _Parser:
         return WrittenAtom(name, arguments, line, previous)
 
     def present(self, call: WrittenAtom) -> WrittenAtom:
+        """Refuse `previous` where only a variable of the present round can stand."""
         if call.previous:
             message = f"`previous {call.name}` can only be a parent; remove `previous` here"
             raise InputError(message, Place(self.file, call.line))

@@ -27,7 +27,7 @@ def wrong_arity(declaration: Declaration, found: int) -> str:
 
 @dataclass(frozen=True)
 class Scope:
-    """The names that hold in a statement about `head`."""
+    """The variables and parameters that a statement about `head` can name."""
 
     file: str
     declarations: Declarations

@@ -105,7 +105,7 @@ class Token(NamedTuple):
 
 
 def tokens(text: str, file: str) -> Iterator[Token]:
-    """Yield the tokens of `text`, and then its end for ever."""
+    """Yield the tokens of `text`, and then an endless run of "end" tokens."""
     line = 1
     for found in _TOKEN.finditer(text):
         kind, spelling = str(found.lastgroup), found[0]
