@@ -68,6 +68,8 @@ def wire_format(build: Build) -> int:
 def policy(build: Build) -> list[MoteLinks]:
     """Return each mote's links, leaving out any request that its table never makes."""
     motes = build.motes
+    if len(motes) > limits.NODES:
+        raise InputError(f"{len(motes):,} agents are over the limit of {limits.NODES:,} node ids")
     ids = {mote.agent.name: node for node, mote in enumerate(motes)}
     needs: dict[Solution, dict[int, bool]] = {}
     asks: list[list[Link]] = [[] for _ in motes]
