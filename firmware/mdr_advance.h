@@ -1,7 +1,10 @@
 /* NAME_advance: drives the resumable walk with the readings that the radio has.
- * What includes this has defined MDR_NAME(word), which is undefined at the end. */
+ * What includes this has defined MDR_NAME(word), which is undefined at the end. Without that
+ * macro this file defines nothing, so a build may include every header in the folder. */
 
 #include "mdr_radio.h"
+
+#ifdef MDR_NAME
 
 #ifndef MDR_ADVANCE /* An image that also has controllers gives the function another name. */
 #define MDR_ADVANCE MDR_NAME(advance)
@@ -26,3 +29,4 @@ mdr_status MDR_ADVANCE(MDR_NAME(mote) *mote, MDR_NAME(result) *result)
 
 #undef MDR_ADVANCE
 #undef MDR_NAME
+#endif

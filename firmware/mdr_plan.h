@@ -32,22 +32,22 @@ MDR_HELPER unsigned mdr_radio_word(const uint16_t *words, unsigned index)
     return (unsigned)MDR_READ(16, &words[index]);
 }
 
-static unsigned mdr_radio_slots(const mdr_radio *radio)
+static inline unsigned mdr_radio_slots(const mdr_radio *radio)
 {
     return (radio->plan == NULL) ? 0u : mdr_radio_word(radio->plan, 1u);
 }
 
-static uint16_t mdr_radio_id(const mdr_radio *radio, unsigned slot)
+static inline uint16_t mdr_radio_id(const mdr_radio *radio, unsigned slot)
 {
     return (uint16_t)(radio->node + mdr_radio_word(radio->plan, 2u + (slot << 1)));
 }
 
-static const uint16_t *mdr_radio_inward(const mdr_radio *radio, unsigned slot)
+static inline const uint16_t *mdr_radio_inward(const mdr_radio *radio, unsigned slot)
 {
     return &radio->pool[mdr_radio_word(radio->plan, 3u + (slot << 1))];
 }
 
-static const uint16_t *mdr_radio_outward(const mdr_radio *radio, unsigned slot)
+static inline const uint16_t *mdr_radio_outward(const mdr_radio *radio, unsigned slot)
 {
     const uint16_t *inward = mdr_radio_inward(radio, slot);
 
@@ -60,13 +60,14 @@ MDR_HELPER unsigned mdr_radio_sensor(const uint16_t *payload, unsigned field)
 }
 
 /* A sensor's number of states, and its flags. */
-static unsigned mdr_radio_about(const mdr_radio *radio, unsigned sensor)
+static inline unsigned mdr_radio_about(const mdr_radio *radio, unsigned sensor)
 {
     return mdr_radio_word(&radio->pool[mdr_radio_word(radio->plan, 0u)], 1u + sensor);
 }
 
 /* `owner` is 0 for this mote, or a slot's number plus 1. */
-static uint32_t mdr_radio_hash(const mdr_radio *radio, const uint16_t *payload, unsigned owner)
+static inline uint32_t mdr_radio_hash(const mdr_radio *radio, const uint16_t *payload,
+                                      unsigned owner)
 {
     const uint32_t high = mdr_radio_word(payload, 2u);
     const uint32_t own = mdr_radio_word(payload, 1u) | (high << 16);
@@ -78,7 +79,7 @@ static uint32_t mdr_radio_hash(const mdr_radio *radio, const uint16_t *payload, 
     return own ^ (uint32_t)MDR_READ(32, &radio->hashes[index]);
 }
 
-static int mdr_radio_carries(const uint16_t *payload, unsigned sensor)
+static inline int mdr_radio_carries(const uint16_t *payload, unsigned sensor)
 {
     for (unsigned i = 0u; i < mdr_radio_word(payload, MDR_PAYLOAD_COUNT); i++) {
         if (mdr_radio_sensor(payload, i) == sensor) {

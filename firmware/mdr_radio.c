@@ -265,6 +265,9 @@ int mdr_radio_send(mdr_radio *radio, uint8_t *packet, unsigned capacity, uint16_
     }
     while ((radio->links[slot] & (MDR_LINK_TO_ASK | MDR_LINK_TO_PUSH | MDR_LINK_TO_REPLY)) == 0u) {
         slot++;
+        if (slot >= mdr_radio_slots(radio)) {
+            return 0; /* the count of packets is damaged */
+        }
     }
     serving = radio->links[slot];
     serving &= MDR_LINK_TO_PUSH | MDR_LINK_TO_REPLY;

@@ -1,6 +1,11 @@
 /* NAME_resume and NAME_supply. Each resume runs NAME_step from the start on the values so far, with
  * a copy of the memory, so it reads and answers exactly as NAME_step does.
- * What includes this has defined MDR_NAME(word), which is undefined at the end. */
+ * What includes this has defined MDR_NAME(word), which is undefined at the end. Without that
+ * macro this file defines nothing, so a build may include every header in the folder. */
+
+#include "mdr.h"
+
+#ifdef MDR_NAME
 
 typedef struct {
     const int32_t *raw;
@@ -45,7 +50,11 @@ mdr_status MDR_NAME(resume)(MDR_NAME(memory) *memory, MDR_NAME(pending) *pending
     supplied.taken = 0u;
     pending->count = 0u;
     pending->waiting = 0u;
-    return MDR_NAME(step)(memory, MDR_NAME(recall), &supplied, result);
+
+    const mdr_status status = MDR_NAME(step)(memory, MDR_NAME(recall), &supplied, result);
+
+    /* A damaged row can give any status, and this one would keep the caller's loop going. */
+    return (status == MDR_WAITING) ? (mdr_status)MDR_DAMAGED : status;
 }
 
 mdr_status MDR_NAME(supply)(MDR_NAME(pending) *pending, int32_t raw)
@@ -60,3 +69,4 @@ mdr_status MDR_NAME(supply)(MDR_NAME(pending) *pending, int32_t raw)
 }
 
 #undef MDR_NAME
+#endif

@@ -10,11 +10,11 @@
 /* An average's whole part is kept with this added. It is then never 0, which marks a fresh start. */
 #define MDR_AVERAGE_OFFSET ((uint32_t)0x80000000UL)
 
-/* Sets flags to 0. They are volatile so that the compiler does not call memset. */
-static inline void mdr_forget(volatile uint8_t *flags, unsigned count)
+/* Sets bytes to 0. They are volatile so that the compiler does not call memset. */
+static inline void mdr_forget(volatile uint8_t *bytes, unsigned count)
 {
     for (unsigned i = 0u; i < count; i++) {
-        flags[i] = 0u;
+        bytes[i] = 0u;
     }
 }
 

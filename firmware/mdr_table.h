@@ -11,6 +11,8 @@
 
 #include "mdr_port.h"
 
+#ifdef MDR_NAME
+
 #if (MDR_FORMAT != 1) && (MDR_FORMAT != 2)
 #error "this table and its walker are from different versions of mdrgen: run mdrgen compile again"
 #endif
@@ -184,6 +186,11 @@ MDR_HELPER MDR_GROUP MDR_NAME(group)(MDR_POINTER at, MDR_GROUP before, MDR_POINT
     (void)at;
     (void)end;
 #else
+#if MDR_LAYERED
+    const MDR_GROUP last = MDR_GROUPS - 1u;
+#else
+    const MDR_GROUP last = 0u;
+#endif
     MDR_POINTER sum = (MDR_LAYERED != 0u) ? *end : 0u;
 
     do {
@@ -194,7 +201,7 @@ MDR_HELPER MDR_GROUP MDR_NAME(group)(MDR_POINTER at, MDR_GROUP before, MDR_POINT
 #endif
         sum = (MDR_POINTER)(((MDR_SUMMED != 0u) ? sum : 0u) +
                             MDR_NAME(load)(group, MDR_GROUPS, MDR_ENTRY_BYTES));
-    } while (at >= sum);
+    } while ((at >= sum) && (group != last));
     *end = sum;
 #endif
     return group;
@@ -237,3 +244,4 @@ MDR_HELPER MDR_NUMBER MDR_NAME(value)(MDR_POINTER at, MDR_OFFSET planes)
                           MDR_VALUE_BYTES);
 #endif
 }
+#endif

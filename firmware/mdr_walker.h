@@ -3,10 +3,13 @@
  *
  * An agent's source defines its table and the MDR_ constants that describe it, then includes this
  * file. Every test of a constant is settled by the compiler, so a program holds only the code that
- * its table needs. The constants are undefined at the end, for the next table in the same file. */
+ * its table needs. The constants are undefined at the end, for the next table in the same file.
+ * Without MDR_NAME it defines nothing, so a build may include every header in the folder. */
 
 #include "mdr.h"
 #include "mdr_table.h"
+
+#ifdef MDR_NAME
 
 /* Of each run of outputs, how many the table holds. */
 #if MDR_WHOLE != 0
@@ -179,6 +182,7 @@ MDR_HELPER mdr_status MDR_NAME(run)(mdr_read_fn read, void *user, MDR_NAME(resul
     MDR_GROUP group = MDR_BEFORE_FIRST_GROUP;
     MDR_POINTER end = 0u;
     unsigned score = MDR_FIRST_SCORE;
+    unsigned left = MDR_LONGEST_PATH;
     int going;
 
     do {
@@ -199,6 +203,10 @@ MDR_HELPER mdr_status MDR_NAME(run)(mdr_read_fn read, void *user, MDR_NAME(resul
             continue;
         }
 #endif
+        if (left == 0u) {
+            return MDR_DAMAGED;
+        }
+        left--;
         status = MDR_NAME(branch)(&index, &missing, tag, read(MDR_NAME(sensor)(tag, group), user));
         if (status != MDR_OK) {
             return status;
@@ -230,13 +238,13 @@ void MDR_NAME(begin)(MDR_NAME(walk) *walk)
     walk->at = MDR_SAVE(MDR_ROOT, MDR_FIRST_SCORE);
     walk->missing = 0u;
     walk->status = (uint8_t)MDR_OK;
-    walk->begun = 1u;
+    walk->left = MDR_LONGEST_PATH + 1u; /* so that only a zeroed walk has 0 */
 }
 
 /* A walk wants nothing at a leaf, after a failure, or while it is still zeroed. */
 MDR_HELPER int MDR_NAME(waits)(const MDR_NAME(walk) *walk)
 {
-    return (walk->begun != 0u) && (walk->status == (uint8_t)MDR_OK) &&
+    return (walk->left != 0u) && (walk->status == (uint8_t)MDR_OK) &&
            (MDR_NAME(is_node)(MDR_SAVED_AT(walk)) != 0);
 }
 
@@ -278,6 +286,10 @@ mdr_status MDR_NAME(feed)(MDR_NAME(walk) *walk, int reading)
             at = (MDR_POINTER)(cell - MDR_FIRST_JUMP);
         }
 #endif
+        walk->left--;
+        if ((status == MDR_OK) && (walk->left <= 1u) && (MDR_NAME(is_node)(at) != 0)) {
+            status = MDR_DAMAGED;
+        }
         walk->at = MDR_SAVE(at, score);
         walk->missing = (uint8_t)missing;
         walk->status = (uint8_t)status;
@@ -289,7 +301,7 @@ mdr_status MDR_NAME(finish)(const MDR_NAME(walk) *walk, MDR_NAME(result) *result
 {
     mdr_status status = (mdr_status)walk->status;
 
-    if ((walk->begun == 0u) || (MDR_NAME(waits)(walk) != 0)) {
+    if ((walk->left == 0u) || (MDR_NAME(waits)(walk) != 0)) {
         status = MDR_NO_READING;
     }
     if (status == MDR_OK) {
@@ -321,6 +333,7 @@ mdr_status MDR_NAME(finish)(const MDR_NAME(walk) *walk, MDR_NAME(result) *result
 #undef MDR_INLINE
 #undef MDR_LAYERED
 #undef MDR_ROOT
+#undef MDR_LONGEST_PATH
 #undef MDR_FIRST_LEAF
 #undef MDR_FIRST_ANSWER
 #undef MDR_ENTRY_BYTES
@@ -362,3 +375,4 @@ mdr_status MDR_NAME(finish)(const MDR_NAME(walk) *walk, MDR_NAME(result) *result
 #undef MDR_SAVE
 #undef MDR_SAVED_AT
 #undef MDR_SAVED_SCORE
+#endif

@@ -14,10 +14,11 @@ from mdrgen.table.diagram import Diagram
 from mdrgen.table.table import Table
 from mdrgen.text import listing, significant
 
-FORMAT = 2
+FORMAT = 3
 """The format of an output folder. Raise it when the record, the tables or the C's calls change.
 
 Format 1 is from mdrgen 0.1: its C has no `NAME_step`, and its radio speaks wire format 1.
+Format 2 is from mdrgen 0.2: its `NAME_memory` has a shorter check, and none on moving averages.
 """
 
 

@@ -81,6 +81,9 @@ CARRIED_STATES = 256
 LONGEST_SLEEP = 65_535
 """Rounds in one sleep."""
 
+LONGEST_SLEEP_SECONDS = (2**32 - 1) / 1000
+"""No sleep that mdrgen chooses is longer, since firmware counts its milliseconds in 32 bits."""
+
 LOG_CELLS = 2**28
 """Rows times columns of one log, also after its readings are joined by time."""
 

@@ -8,6 +8,7 @@ from mdrgen.build import Build, Mote
 from mdrgen.codegen.conversion import range_starts
 from mdrgen.codegen.names import constant_names
 from mdrgen.codegen.radio_view import ArrayView, hash_array, longest_packet, word_array
+from mdrgen.codegen.step.memory import Memory
 from mdrgen.codegen.text import int32, unsigned
 from mdrgen.codegen.view import AgentView
 from mdrgen.deployment.deployment import Conversion, Deployment, Radio
@@ -45,7 +46,6 @@ class FleetView:
     links: int
     role_bits: int
     arrays: list[ArrayView]
-    state_type: str
     signals: bool
     """Whether some agent has derived signals."""
 
@@ -107,7 +107,6 @@ def fleet_view(
             word_array("mdr_fleet_pool", pool.places),
             ArrayView("mdr_range", "mdr_fleet_ranges", len(rows), rows),
         ],
-        fleet_state_type(agents),
         any(spec.signal for spec in build.deployment.sensors.values()),
         min(ids),
         word_array("ids", [sorted(ids)]) if max(ids) - min(ids) >= len(ids) else None,
@@ -171,9 +170,9 @@ def _fields(agents: Sequence[AgentView]) -> list[str]:
     return [*fields, f"{_widest(sleeps)} sleep"] if sleeps else fields
 
 
-def fleet_state_type(agents: Sequence[AgentView]) -> str:
-    """Return a C type that holds the state of any of these agents' controllers."""
-    return _widest([agent.state_type or "uint8_t" for agent in agents])
+def fleet_memory(agents: Sequence[AgentView]) -> Memory:
+    """Return the widest of the nodes' memories in the fleet's image."""
+    return max((agent.fleet_memory for agent in agents), key=lambda memory: memory.state_bytes)
 
 
 def _widest(types: Sequence[str]) -> str:

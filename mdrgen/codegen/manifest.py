@@ -12,7 +12,7 @@ from mdrgen.build import Build, Mote, Solution
 from mdrgen.codegen.names import AgentNames, agent_names
 from mdrgen.codegen.radio_manifest import radio_manifest
 from mdrgen.codegen.step.trace import step_id
-from mdrgen.codegen.step.view import step_of
+from mdrgen.codegen.step.view import memory_of, step_of
 from mdrgen.codegen.timing import timing_figures
 from mdrgen.deployment.deployment import Deployment, SensorSpec
 from mdrgen.deployment.inputs import inputs_of
@@ -51,9 +51,7 @@ def manifest(build: Build) -> dict[str, Any]:
         "format": FORMAT,
         "model": build.deployment.model_name,
         "period_seconds": build.deployment.period,
-        "agents": [
-            _agent(build.deployment, *pair) for pair in zip(build.motes, names, strict=True)
-        ],
+        "agents": [_agent(build, *pair) for pair in zip(build.motes, names, strict=True)],
         **({"radio": radio_manifest(build, policy(build), names)} if len(names) > 1 else {}),
         **({"batteries": lives, "first_to_die": lives[0]["agent"]} if lives else {}),
     }
@@ -64,10 +62,10 @@ def manifest_text(content: dict[str, Any]) -> str:
     return msgspec.json.format(json.dumps(content, allow_nan=False), indent=2) + "\n"
 
 
-def _agent(deployment: Deployment, mote: Mote, names: AgentNames) -> dict[str, Any]:
-    solved = _SERVING_ONLY
+def _agent(build: Build, mote: Mote, names: AgentNames) -> dict[str, Any]:
+    deployment, solved = build.deployment, _SERVING_ONLY
     if mote.problem and mote.solution:
-        solved = _promise(mote.problem) | _solution(mote.solution) | _step(deployment, mote)
+        solved = _promise(mote.problem) | _solution(mote.solution) | _step(build, mote)
         if rates := mote.solution.published.error_rates:
             solved["error_rates"] = dict(zip(mote.problem.inferred_states, rates, strict=True))
             solved["expected_accuracy"] = mote.solution.published.accuracy
@@ -102,13 +100,13 @@ def _sensor(deployment: Deployment, name: str) -> dict[str, Any]:
     return {**entry, "signal": asdict(spec.signal)} if spec.signal else entry
 
 
-def _step(deployment: Deployment, mote: Mote) -> dict[str, Any]:
-    step = step_of(deployment, mote)
+def _step(build: Build, mote: Mote) -> dict[str, Any]:
+    deployment = build.deployment
     return {
         "inputs": [_input(deployment, spec) for spec in inputs_of(deployment, mote.sensors)],
         "step_id": step_id(deployment, mote),
-        "flash_bytes": step.flash_bytes,
-        "memory_bytes": step.memory_bytes,
+        "flash_bytes": step_of(deployment, mote).flash_bytes,
+        "memory_bytes": memory_of(build, mote).size,
     }
 
 

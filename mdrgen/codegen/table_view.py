@@ -40,6 +40,9 @@ class TableView:
     answer_type: str
     sleep_type: str | None
     pointer_type: str
+    count_type: str
+    """Holds how many more readings a walk may take, plus 1."""
+
     sensors: int
     """How many it may read. A controller's root reads the memory under this index."""
 
@@ -67,7 +70,8 @@ def sleep_type(problem: Problem) -> str | None:
     return uint_type(bytes_for(problem.settings.longest_sleep))
 
 
-def table_view(table: Table, problem: Problem) -> TableView:
+def table_view(table: Table, problem: Problem, longest_path: int) -> TableView:
+    """The walker gives up after `longest_path` nodes, so that a damaged table cannot loop."""
     layout = table.layout
     types = {"ANSWER_TYPE": answer_type(problem), "SLEEP_TYPE": sleep_type(problem)}
     parts = [
@@ -77,6 +81,7 @@ def table_view(table: Table, problem: Problem) -> TableView:
         ("answers" if layout.leaves.values else "padding", layout.pool_at, len(table.data)),
     ]
     constants = [(name, unsigned(int(value))) for name, value in _constants(table, problem).items()]
+    constants.append(("LONGEST_PATH", unsigned(longest_path)))
     if problem.most_silent is not None:
         constants.append(("MOST_SILENT", unsigned(problem.most_silent)))
     groups = directory(table) if layout.lookup == "grouped" else []
@@ -93,6 +98,7 @@ def table_view(table: Table, problem: Problem) -> TableView:
         answer_type(problem),
         sleep_type(problem),
         uint_type(4 if layout.score else layout.pointer_bytes),  # A walk saves its score there too.
+        uint_type(bytes_for(longest_path + 1)),
         len(problem.sensors),
     )
 

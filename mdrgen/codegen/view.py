@@ -11,8 +11,9 @@ from mdrgen.codegen.conversion import decimal_text, raw_ranges
 from mdrgen.codegen.names import AgentNames, agent_names, constant_names
 from mdrgen.codegen.step.checksum import Checksums, checksums
 from mdrgen.codegen.step.converter import Converter, converter
+from mdrgen.codegen.step.memory import Memory
 from mdrgen.codegen.step.trace import mark, step_id, trace_bytes
-from mdrgen.codegen.step.view import StepView, raw_sensors, step_of
+from mdrgen.codegen.step.view import StepView, memory_of, raw_sensors, step_of
 from mdrgen.codegen.table_view import TableView, table_view
 from mdrgen.codegen.text import commented, wrapped
 from mdrgen.deployment.deployment import Deployment
@@ -64,6 +65,9 @@ class AgentView:
     step: StepView | None
     step_id: str | None
     period_ms: str | None
+    memory: Memory
+    fleet_memory: Memory
+    """Its node's memory in the fleet's image."""
 
     @property
     def converts(self) -> bool:
@@ -110,11 +114,7 @@ class AgentView:
     @property
     def state_type(self) -> str | None:
         """The C type of a controller's state; None for any other agent."""
-        return self.step.logic.state_type if self.step and self.step.logic.states else None
-
-    @property
-    def memory_bytes(self) -> int:
-        return self.step.memory_bytes if self.step else 0
+        return self.memory.state_type if self.memory.states else None
 
     @property
     def constants(self) -> list[tuple[str, int]]:
@@ -133,9 +133,10 @@ def agent_views(build: Build) -> Iterator[AgentView]:
         problem, solution, table, step = mote.problem, mote.solution, None, None
         paragraphs = ["This agent infers nothing: it only serves readings to its peers."]
         if problem and solution:
+            step = step_of(build.deployment, mote)
             if solution not in tables:
-                tables[solution] = table_view(solution.table, problem)
-            table, step = tables[solution], step_of(build.deployment, mote)
+                tables[solution] = table_view(solution.table, problem, step.logic.longest_path)
+            table = tables[solution]
             paragraphs = [
                 prose.promise(problem.settings, solution),
                 prose.reference(problem, solution),
@@ -160,7 +161,9 @@ def agent_views(build: Build) -> Iterator[AgentView]:
             table,
             step,
             step_id(build.deployment, mote) if step else None,
-            None if period is None else _milliseconds(period),
+            _milliseconds(period, step.logic.longest_sleep) if period and step else None,
+            memory_of(build, mote),
+            memory_of(build, mote, in_fleet=True),
         )
 
 
@@ -209,9 +212,12 @@ def _scale(scale: Decimal) -> str:
     return repr(float(scale))
 
 
-def _milliseconds(seconds: float) -> str:
+def _milliseconds(seconds: float, longest_sleep: int) -> str:
+    """Return a literal of a type in which its product with any sleep fits."""
     exact = significant(1000 * seconds, 12)
-    return f"{exact:.0f}UL" if exact.is_integer() and exact < 2**32 else repr(exact)
+    if not exact.is_integer() or exact * longest_sleep >= 2**64:
+        return repr(exact)
+    return f"{exact:.0f}{'UL' if exact * longest_sleep < 2**32 else 'ULL'}"
 
 
 def _outputs(problem: Problem, prefix: str) -> list[Constant]:

@@ -134,9 +134,12 @@ def _problem(fleet: _Fleet, agent: Agent) -> Problem:
         _check_given(agent, problem)
     # A moving average takes one reading a round. Only written rules can have allowed for sleeps.
     averages = bool(fleet.standing[agent.name]) and not agent.rules
-    if problem.remembers and agent.name not in fleet.asked and not averages:
+    if not problem.remembers or agent.name in fleet.asked or averages:
+        return problem.with_settings(longest_sleep=1)
+    if agent.rules or not deployment.period:
         return problem
-    return problem.with_settings(longest_sleep=1)
+    fitting = max(1, int(limits.LONGEST_SLEEP_SECONDS / deployment.period))
+    return problem.with_settings(longest_sleep=min(agent.settings.longest_sleep, fitting))
 
 
 def _check_given(agent: Agent, problem: Problem) -> None:

@@ -9,10 +9,6 @@ from typing import NamedTuple
 
 from mdrgen.problem.problem import Problem
 from mdrgen.table.diagram import Diagram, DiagramBuilder, Node, Ref
-from mdrgen.table.table import Table
-
-_KEYS = [byte for byte in range(256) if byte.bit_count() > 1]
-"""With none of these does a zeroed memory pass its check, even after one bit has flipped."""
 
 
 class Action(NamedTuple):
@@ -22,14 +18,6 @@ class Action(NamedTuple):
 
     state: int
     """What the memory holds next. State 0 is a fresh start."""
-
-
-def memory_key(table: Table) -> int:
-    """Return what a stored state is XORed with to give its check.
-
-    It depends on the table, so that a state which other firmware has left fails the check.
-    """
-    return _KEYS[int(table.digest, 16) % len(_KEYS)]
 
 
 def controller_diagram(problem: Problem, builder: DiagramBuilder, starts: Sequence[Ref]) -> Diagram:

@@ -31,11 +31,14 @@ def routine_bytes(layout: Layout) -> int:
     elif layout.lookup == "scored":
         finding = 38
     else:
-        finding = 8 + 12 * layout.summed + 21 * (layout.lookup == "layered")
+        finding = (
+            8 + 4 * (layout.groups > 1) + 12 * layout.summed + 21 * (layout.lookup == "layered")
+        )
         finding += 6 * layout.tag_bytes + 12 * (layout.entry_bytes - 1)
     checking = (
         4 * tags.states_vary
         + 5 * (tags.has_sensor and tags.sensor_shift > 0)
         + {"never": 0, "always": 17, "tagged": 28}[tags.silence]
     )
-    return 52 + loading + finding + checking + answering
+    counting = 14 * (layout.groups != 1)  # With one sensor, there is no loop to bound.
+    return 52 + counting + loading + finding + checking + answering

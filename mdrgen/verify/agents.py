@@ -7,6 +7,7 @@ from pathlib import Path
 from mdrgen.arrays import Ints
 from mdrgen.build import Build, Mote
 from mdrgen.codegen.files import fill
+from mdrgen.codegen.step.memory import Memory
 from mdrgen.codegen.view import AgentView, agent_views
 from mdrgen.deployment.inputs import inputs_of
 from mdrgen.deployment.signals import NO_VALUE
@@ -47,8 +48,8 @@ class CAgent:
     inputs: tuple[str, ...]
     """The inputs that `NAME_step` may read."""
 
-    memory_bytes: int
-    """The size of `NAME_memory`; 0 if it has no `NAME_step`."""
+    memory: Memory | None
+    """The layout of `NAME_memory`; None if it has no `NAME_step`."""
 
     sleeps: bool
     """Whether it has `result.sleep`."""
@@ -58,6 +59,10 @@ class CAgent:
 
     original: "CAgent | None" = None
     """An earlier agent whose C is the same program, and is built and run in place of this one's."""
+
+    @property
+    def memory_bytes(self) -> int:
+        return self.memory.size if self.memory else 0
 
     @property
     def has_two_forms(self) -> bool:
@@ -127,7 +132,7 @@ def _c_agent(build: Build, mote: Mote, view: AgentView, sources: Sequence[Path])
         (*sizes, *view.constants),
         view.decides,
         tuple(spec.variable for spec in inputs_of(build.deployment, mote.sensors)),
-        view.memory_bytes if steps else 0,
+        view.memory if steps else None,
         view.sleeps,
     )
 

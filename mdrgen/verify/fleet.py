@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mdrgen.build import Build
-from mdrgen.codegen.fleet_view import FLEET_HEADER, FLEET_SOURCE, port_constants
+from mdrgen.codegen.fleet_view import FLEET_HEADER, FLEET_SOURCE, fleet_memory, port_constants
 from mdrgen.codegen.radio_view import RADIO_SOURCE
 from mdrgen.problem.reference import draw
 from mdrgen.verify.agents import CAgent, require_files
@@ -29,14 +29,15 @@ def load_fleet(
     require_files([folder / FLEET_HEADER, *sources])
     constants = (("MDR_FLEET_NODES", len(agents)), *port_constants(build))
     steps = not any(spec.signal for spec in build.deployment.sensors.values())
-    state_bytes = max(agent.memory_bytes for agent in agents)
+    state_bytes = fleet_memory([agent.view for agent in agents]).state_bytes
     firsts: dict[Hashable, CAgent] = {}
     nodes: list[CAgent] = []
     for agent in agents:
         node = replace(agent, prefix="mdr_node", header="mdr_node.h", sources=(), converts=True)
-        view, size = agent.view, state_bytes if agent.view.state_type else 1
+        view = agent.view
+        memory = replace(view.fleet_memory, state_bytes=state_bytes if view.state_type else 0)
         node = replace(node, decides=bool(view.step) and not view.state_type, resumes=False)
-        node = replace(node, memory_bytes=size if agent.memory_bytes and steps else 0)
+        node = replace(node, memory=memory if agent.memory and steps else None)
         node = replace(node, original=firsts.get(node.shape), constants=() if nodes else constants)
         firsts.setdefault(node.shape, node)
         nodes.append(node)

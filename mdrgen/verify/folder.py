@@ -26,11 +26,14 @@ def check_manifest(folder: Path, build: Build) -> None:
 
 
 def _difference(where: str, found: Any, due: Any, complete: bool) -> str | None:
-    """An earlier release's manifest is not `complete`: it lacks the keys that came later."""
+    """An earlier release's manifest is not `complete`: it lacks the keys that came later.
+
+    Its estimate of flash is for its own C, and so differs from this release's.
+    """
     if found == due:
         return None
     if isinstance(found, dict) and isinstance(due, dict):
-        keys = [key for key in due if complete or key in found]
+        keys = [key for key in due if complete or (key in found and key != "flash_bytes")]
         parts = [(f"{where}.{key}".lstrip("."), found.get(key), due[key]) for key in keys]
     elif isinstance(found, list) and isinstance(due, list) and len(found) == len(due):
         parts = [(f"{where}[{i}]", *pair) for i, pair in enumerate(zip(found, due, strict=True))]

@@ -6,8 +6,9 @@ from enum import IntEnum
 from pathlib import Path
 
 from mdrgen.build import Mote
-from mdrgen.codegen.fleet_view import FLEET_SOURCE
+from mdrgen.codegen.fleet_view import FLEET_SOURCE, fleet_memory
 from mdrgen.codegen.radio_view import radio_files
+from mdrgen.codegen.step.memory import Memory
 from mdrgen.deployment.deployment import Deployment
 from mdrgen.deployment.inputs import states_of
 from mdrgen.verify.agents import AGENTS_PER_FILE, CAgent, require_files, write_harness
@@ -61,6 +62,12 @@ class MoteProgram:
     @property
     def remembers(self) -> bool:
         return any(agent.view.state_type for agent in self.agents)
+
+    @property
+    def memory(self) -> Memory:
+        """The layout of its memory, if it `remembers`."""
+        views = [agent.view for agent in self.agents]
+        return fleet_memory(views) if self.is_fleet else views[0].memory
 
     @property
     def walks_table(self) -> bool:

@@ -32,9 +32,6 @@ DECIDE = -1
 _MOST_RESUMED_INPUTS = 32
 """With more, `NAME_resume` is tried only on the host: its RAM and time outgrow a small chip."""
 
-_SWEEPS_AT_ONCE = 16
-"""A sweep is 256 calls, and a simulator's run must end within its time limit."""
-
 
 @dataclass(frozen=True)
 class TargetRunner:
@@ -71,23 +68,10 @@ class TargetRunner:
             )
             return steps_of(words.copy().view("<u4"), flags[:, : len(agent.inputs)], after)
 
-    def sweep(self, raw: Ints, memory: Ints) -> Ints:
-        """Run each row with every other value in the last byte of its memory, on the chip.
-
-        Each must be a fresh start of the controller. Return for each row a value that is not, or
-        else the row's own.
-        """
-        jobs, found = _step_jobs(raw, memory, sweep=True), []
-        for first in range(0, len(jobs), _SWEEPS_AT_ONCE):
-            some = slice(first, first + _SWEEPS_AT_ONCE)
-            with stepping(self.agent, raw[some], memory[some]):
-                found.append(run_jobs(self._step_image, jobs[some]).outputs[:, 0])
-        return np.concatenate(found)
-
     @cached_property
     def image(self) -> Image:
         sizes = {"sensors": max(len(self.agent.sensors), 1), "words": ANSWER + self.agent.columns}
-        return self._build(replace(self.agent, memory_bytes=0), "job.c.j2", sizes)
+        return self._build(replace(self.agent, memory=None), "job.c.j2", sizes)
 
     @cached_property
     def _step_image(self) -> Image:
@@ -107,11 +91,11 @@ class TargetRunner:
             return build_image(self.target, sources, [self.folder], self.options)
 
 
-def _step_jobs(raw: Ints, memory: Ints, sweep: bool = False) -> Ints:
+def _step_jobs(raw: Ints, memory: Ints) -> Ints:
     """Return rows of the `mdr_in` of templates/verify/step_job.c.j2."""
     values = np.zeros((len(raw), max(raw.shape[1], 1)), "<i4")
     values[:, : raw.shape[1]] = raw
-    return np.hstack([values.view(np.uint8), memory, np.full((len(raw), 1), sweep, np.uint8)])
+    return np.hstack([values.view(np.uint8), memory])
 
 
 def _heads(sensors: Ints | int, raw: Ints) -> Ints:

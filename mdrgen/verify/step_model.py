@@ -1,21 +1,21 @@
 """What `NAME_step` must do, in Python: from raw values and memory to an answer and new memory."""
 
 from dataclasses import dataclass
+from zlib import crc32
 
 import numpy as np
 
 from mdrgen.arrays import Bools, Ints
 from mdrgen.build import Mote
+from mdrgen.codegen.step.memory import Memory
 from mdrgen.deployment.deployment import Deployment, SensorSpec
 from mdrgen.deployment.inputs import inputs_of, sources_of, states_of, usable
 from mdrgen.deployment.signals import NO_VALUE, moved_average
 from mdrgen.evaluate.decisions import Decisions, Status, TableRunner
-from mdrgen.table.controller import memory_key
 
 OFFSET = 1 << 47
 """`NAME_memory` holds an average, times 65,536, with this added."""
 
-_AVERAGE_BYTES = 6
 _WORD_SHIFTS = np.array([32, 16, 0])
 """Where each of the three 16-bit words of an `mdr_average` stands in its value."""
 
@@ -41,14 +41,14 @@ class Expected:
 
 
 class StepModel:
-    """`NAME_memory` is the moving averages, then a controller's state and a check on that."""
+    """A memory that is not intact acts as all zero bytes, which is a fresh start."""
 
     def __init__(
-        self, deployment: Deployment, mote: Mote, table: TableRunner, states: int, memory_bytes: int
+        self, deployment: Deployment, mote: Mote, table: TableRunner, states: int, layout: Memory
     ) -> None:
-        assert mote.problem and mote.solution
-        self._key = memory_key(mote.solution.table)
-        self.deployment, self.problem, self.states = deployment, mote.problem, states
+        assert mote.problem
+        self.deployment, self.problem = deployment, mote.problem
+        self.states, self.layout = states, layout
         self.inputs, self._table = inputs_of(deployment, mote.sensors), table
         index = {spec.variable: number for number, spec in enumerate(self.inputs)}
         self.averages: list[tuple[int, int]] = []
@@ -63,27 +63,38 @@ class StepModel:
                     self.averages.append(key)
                 place = self.averages.index(key)
             self.sources.append(ValueSource(spec, inputs, place))
-        self._size, self.state_at = memory_bytes, _AVERAGE_BYTES * len(self.averages)
-        self.state_bytes = (memory_bytes - self.state_at) // 2 if self.problem.remembers else 0
+        self.state_at, self.state_bytes = layout.state_at, layout.state_bytes
 
     def memory(self, states: Ints, averages: Ints) -> Ints:
-        """Return (rows, bytes) of an intact memory. `averages` have `OFFSET` added."""
-        memory = np.zeros((len(states), self._size), np.uint8)
+        """Return (rows, bytes) of a memory with the right check. `averages` have `OFFSET` added."""
+        memory = np.zeros((len(states), self.layout.size), np.uint8)
         words = (averages[:, :, None] >> _WORD_SHIFTS).astype("<u2", order="C")
         memory[:, : self.state_at] = words.view(np.uint8).reshape(len(states), self.state_at)
-        if self.state_bytes:
-            pairs = np.column_stack([states, states.astype(np.int64) ^ self._key])
-            memory[:, self.state_at :] = pairs.astype(f"<u{self.state_bytes}").view(np.uint8)
+        _put(memory, self.state_at, self.state_bytes, states)
+        _put(memory, self.layout.check_at, self.layout.check_bytes, self._checks(memory))
         return memory
 
-    def stored_states(self, memory: Ints) -> tuple[Ints, Bools]:
-        """Return the number that is stored as the state, and whether it counts as one."""
-        pairs = memory[:, self.state_at :].copy().view(f"<u{self.state_bytes}")
-        stored, checks = pairs.astype(np.int64).T
-        return stored, (stored ^ checks == self._key) & (stored < self.states)
+    def stored_states(self, memory: Ints) -> Ints:
+        return _get(memory, self.state_at, self.state_bytes)
+
+    def _checks(self, memory: Ints) -> Ints:
+        layout = self.layout
+        if not layout.has_crc:
+            return self.stored_states(memory) ^ layout.key
+        return np.array([crc32(row[: layout.check_at].tobytes(), layout.key) for row in memory])
+
+    def _recalled(self, memory: Ints) -> Ints:
+        """Return the memory with zeros in place of whatever fails its check."""
+        layout, recalled = self.layout, memory.copy()
+        if layout.check_bytes:
+            damaged = _get(memory, layout.check_at, layout.check_bytes) != self._checks(memory)
+            damaged |= self.stored_states(memory) >= self.states
+            recalled[damaged, 0 if layout.has_crc else self.state_at :] = 0
+        return recalled
 
     def expected(self, raw: Ints, memory: Ints) -> Expected:
-        averages = self._updated_averages(raw, memory)
+        recalled = self._recalled(memory)
+        averages, states = self._updated_averages(raw, recalled), self.stored_states(recalled)
         readings = np.zeros((len(raw), len(self.sources) + self.problem.remembers), np.int32)
         for sensor, source in enumerate(self.sources):
             values = raw[:, source.inputs[0]]
@@ -92,17 +103,17 @@ class StepModel:
                 values = signal.value([self._usable(raw, i) for i in source.inputs], average)
             readings[:, sensor] = states_of(self.deployment, source.spec, values)
         if self.state_bytes:
-            stored, intact = self.stored_states(memory)
-            readings[:, -1] = np.where(intact, stored, 0)
+            readings[:, -1] = states
         decisions = self._table.decide(readings)
 
         read = np.zeros(raw.shape, bool)
         read[:, [averaged for averaged, _ in self.averages]] = True
         for sensor, source in enumerate(self.sources):
             read[:, source.inputs] |= decisions.read[:, [sensor]]
-        after = self.memory(decisions.answers[:, -1], averages)
         failed = decisions.status != Status.OK
-        after[failed, self.state_at :] = memory[failed, self.state_at :]
+        after = self.memory(np.where(failed, states, decisions.answers[:, -1]), averages)
+        if not self.layout.has_crc:
+            after[failed, self.state_at :] = memory[failed, self.state_at :]
         return Expected(readings, decisions, read, after)
 
     def _usable(self, raw: Ints, index: int) -> Ints:
@@ -118,3 +129,12 @@ class StepModel:
             updated = np.where(stored >> 16 == 0, values << 16, moved) + OFFSET
             stored[:] = np.where(values == NO_VALUE, stored, updated)
         return averages
+
+
+def _get(memory: Ints, at: int, size: int) -> Ints:
+    """Return the little-endian number of `size` bytes in each row."""
+    return (memory[:, at : at + size].astype(np.int64) << 8 * np.arange(size)).sum(axis=1)
+
+
+def _put(memory: Ints, at: int, size: int, numbers: Ints) -> None:
+    memory[:, at : at + size] = numbers.astype(np.int64)[:, None] >> 8 * np.arange(size) & 255

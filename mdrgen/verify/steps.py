@@ -13,10 +13,9 @@ from mdrgen.table.controller import state_diagrams
 from mdrgen.text import counted
 from mdrgen.verify.checker import beside_table
 from mdrgen.verify.host import HostRunner
-from mdrgen.verify.on_target import TargetRunner
 from mdrgen.verify.readings import all_paths, edge_paths, path_count
 from mdrgen.verify.runner import Runner
-from mdrgen.verify.step_model import StepModel
+from mdrgen.verify.step_model import OFFSET, StepModel
 from mdrgen.verify.step_rows import RowMaker, StepRows
 
 HOST_ROWS, TARGET_ROWS = 50_000, 3_000
@@ -63,8 +62,11 @@ class StepChecker:
         for rows in batches:
             _compare(model, runner, rows)
         if model.state_bytes:
-            memories = self._check_memories(model, runner, batches[0])
-            tried = f"{tried} from {counted(self._states, 'state')}, and {memories} memories"
+            tried = f"{tried} from {counted(self._states, 'state')}"
+        if model.layout.check_bytes:
+            rows = self._damaged(model, batches[0], most // 4)
+            _compare(model, runner, rows)
+            tried = f"{tried}, and {len(rows.raw):,} damaged memories"
         if isinstance(runner, HostRunner):
             runner.check_intact()
         return tried
@@ -82,35 +84,25 @@ class StepChecker:
         return RowMaker(model, self._rng).along(paths).raw
 
     def _model(self, mote: Mote, runner: Runner) -> StepModel:
-        size = runner.agent.memory_bytes
-        return StepModel(self._deployment, mote, self._table, self._states, size)
+        assert runner.agent.memory
+        return StepModel(self._deployment, mote, self._table, self._states, runner.agent.memory)
 
-    def _check_memories(self, model: StepModel, runner: Runner, rows: StepRows) -> str:
-        """A memory that is not intact, as after a brown-out, must act as a fresh start."""
-        rng, size = self._rng, model.state_bytes
-        rows.memory[:, model.state_at :] = 0
-        answered = np.flatnonzero(
-            model.expected(rows.raw, rows.memory).decisions.status == Status.OK
-        )
-        # The first byte of the state and the last byte of its check take all their values.
-        states = np.arange(256) + 256 * rng.integers(256 ** (size - 1), size=256)
-        states[::2] %= max(model.states + 1, 256)
-        stored = model.memory(states, np.zeros((256, len(model.averages)), np.int64))
+    def _damaged(self, model: StepModel, rows: StepRows, count: int) -> StepRows:
+        """Return rows whose memories must act as a fresh start, as after a brown-out.
 
-        def spread(copies: int) -> StepRows:
-            chosen = rows.at(rng.choice(answered, 256 * copies))
-            chosen.memory[:, model.state_at :] = np.tile(stored[:, model.state_at :], (copies, 1))
-            return chosen
-
-        if isinstance(runner, TargetRunner):
-            tried = spread(1)
-            _compare(model, runner, tried)
-            tried.memory[:, -1] = runner.sweep(tried.raw, tried.memory)
-        else:
-            tried = spread(256)
-            tried.memory[:, -1] = np.arange(256).repeat(256)
-        _compare(model, runner, tried)
-        return "all 65,536" if size == 1 else "65,536"
+        A third have one flipped bit, and a third are random bytes. The rest have the right check
+        for a state that is out of range.
+        """
+        rng, size = self._rng, model.layout.size
+        rows = rows.at(rng.integers(len(rows.raw), size=count))
+        flipped, noise, beyond = np.array_split(rows.memory, 3)
+        bits = np.arange(len(flipped)) % (8 * size)
+        flipped[np.arange(len(flipped)), bits // 8] ^= (1 << bits % 8).astype(np.uint8)
+        noise[:] = rng.integers(256, size=noise.shape)
+        steps = rng.integers(2**16, size=len(beyond)) >> rng.integers(17, size=len(beyond))
+        averages = rng.integers(2 * OFFSET, size=(len(beyond), len(model.averages)))
+        beyond[:] = model.memory(model.states + steps, averages)
+        return rows
 
 
 def _compare(model: StepModel, runner: Runner, rows: StepRows) -> None:
@@ -118,7 +110,7 @@ def _compare(model: StepModel, runner: Runner, rows: StepRows) -> None:
     steps, table = runner.step(rows.raw, rows.memory), due.decisions
     answers, wrong = steps.answers, (steps.memory != due.memory).any(axis=1)
     if model.state_bytes:
-        answers = np.column_stack([answers, steps.sleep, model.stored_states(steps.memory)[0]])
+        answers = np.column_stack([answers, steps.sleep, model.stored_states(steps.memory)])
         answers[steps.status != Status.OK] = 0
     else:
         wrong |= steps.sleep != 1

@@ -136,8 +136,8 @@ def test_the_reported_flash_is_near_what_links(builds, folder):
     assert max(errors) < 0.25
     sizes = {build.motes[0].agent.name: size for build, size in zip(builds, linked, strict=True)}
     assert sizes["tree0_1"] <= 52
-    assert sizes["tree0_10"] <= 128
-    assert sizes["tree0_100"] <= 684
+    assert sizes["tree0_10"] <= 144
+    assert sizes["tree0_100"] <= 688
 
 
 @needs("arm-none-eabi-gcc")

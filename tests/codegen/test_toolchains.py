@@ -88,7 +88,7 @@ def test_the_routine_is_small_and_its_estimate_near(tmp_path):
     tables = [(problem, encodings(diagram, problem)[0]) for problem, diagram in cases]
     tables += [(problem, table) for problem, _, table in map(scored_case, range(4))]
     write_sources(numbered_build(tables), tmp_path)
-    found = sections(tmp_path, "cortex-m0", "-ffunction-sections")
+    found = sections(tmp_path, "cortex-m0", "-ffunction-sections", "-fdata-sections")
     sizes = [found[f".text.a{i}_decide"] for i in range(len(tables))]
     errors = [
         abs(size - table.routine_bytes) for size, (_, table) in zip(sizes, tables, strict=True)

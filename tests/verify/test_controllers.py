@@ -29,8 +29,8 @@ from tests.verify.deployments import (
 from tests.verify.test_targets import TOOLS
 
 _ACCEPT_ANY_STATE = (
-    "for (memory->check = memory->state & ~255u; memory->state && !cellar_recalled(memory)"
-    " && (memory->check & 255u) != 255u;) memory->check++"
+    "for (memory->check = 0x8000u; memory->state && memory->state < 8 && memory->check"
+    " && !cellar_recalled(memory);) memory->check++"
 )
 
 
@@ -39,7 +39,7 @@ _ACCEPT_ANY_STATE = (
 )
 def test_sound_controllers_pass(tmp_path, build):
     (check,) = verify_output(written(build(), tmp_path)).tables
-    assert check.step.endswith("all 65,536 memories")
+    assert check.step.endswith("damaged memories")
     assert check.error_rates["true"] <= 0.15
 
 
@@ -47,7 +47,7 @@ def test_sound_controllers_pass(tmp_path, build):
     "fault",
     [
         {"before": _ACCEPT_ANY_STATE},
-        {"before": "if (memory->state == 77 && memory->check == 3) return MDR_IMPOSSIBLE"},
+        {"before": "if (memory->state >> 8 == 77) return MDR_IMPOSSIBLE"},
         {"after": "if (!status && result->decision) result->sleep++"},
         {"after": "if (status) memory->state = memory->check = 0"},
     ],
@@ -71,12 +71,12 @@ def test_a_state_out_of_range_must_not_reach_the_table(tmp_path):
 @pytest.mark.parametrize(
     "target", [pytest.param(name, marks=marks) for name, marks in TOOLS.items()]
 )
-def test_a_processor_runs_every_memory(tmp_path, target):
-    """The fault is in one of the last memories to be tried, and only off the host."""
+def test_a_processor_runs_damaged_memories(tmp_path, target):
+    """The fault shows only off the host."""
     folder = written(controller(), tmp_path)
-    one = "sizeof(void *) < 8 && memory->state == 255 && memory->check == 77"
+    one = "sizeof(void *) < 8 && memory->state >> 8 == 128"
     wrap_step(folder, "cellar", before=f"if ({one}) return MDR_IMPOSSIBLE")
-    with pytest.raises(CheckError, match=f"(?s)^on {target}, .*memory: +ff 4d"):
+    with pytest.raises(CheckError, match=f"(?s)^on {target}, .*memory: +.. 80"):
         verify_output(folder, target)
 
 
@@ -104,7 +104,7 @@ def test_the_certificate_is_worked_out_anew(tmp_path):
 
 
 @TOOLS["avr"]
-def test_a_memory_of_four_bytes_is_tried(tmp_path):
+def test_a_state_of_two_bytes_is_tried(tmp_path):
     """A counter of 300 states, which has no certificate: only its C is compared with it."""
     build = controller()
     (mote,) = build.motes

@@ -76,7 +76,7 @@ def test_each_signal_is_taken_to_the_edge_of_its_threshold(tmp_path, threshold):
 @needs("avr-gcc")
 def test_signals_are_right_where_an_int_has_16_bits(tmp_path):
     (check,) = verify_output(written(compiled("", PUMP, SIGNALS), tmp_path), "avr").on_target
-    assert (check.call, check.footprint.ram_bytes) == ("NAME_step", 6)
+    assert (check.call, check.footprint.ram_bytes) == ("NAME_step", 12)
 
 
 @pytest.mark.parametrize(("work", "message"), [(10**9, "not the recorded"), (0, "of 50,001 samp")])

@@ -1,5 +1,6 @@
 // Shows whether a room is in use, and sleeps between decisions. For an ATmega328P, as in an Uno.
 // docs/from-a-log.md has the commands that make src/room.h and src/room.c.
+#include <avr/interrupt.h>
 #include <avr/sleep.h>
 #include <avr/wdt.h>
 
@@ -22,17 +23,25 @@ static int32_t read_input(unsigned input, void *) {
 
 EMPTY_INTERRUPT(WDT_vect);
 
-// The watchdog wakes the chip after 8 s or 1 s. Its clock is good to only about 10%.
-static void power_down(uint32_t seconds) {
+// The watchdog wakes the chip after each nap. Its clock is good to only about 10%.
+static void power_down(uint32_t milliseconds) {
   ADCSRA &= ~_BV(ADEN);  // The converter would draw more than all the rest.
   set_sleep_mode(SLEEP_MODE_PWR_DOWN);
-  while (seconds > 0) {
-    const uint8_t nap = seconds >= 8 ? 8 : 1;
+  for (int8_t nap = WDTO_8S; nap >= WDTO_15MS; nap--) {
+    const uint16_t length = 16u << nap;
 
-    wdt_enable(nap == 8 ? WDTO_8S : WDTO_1S);
-    WDTCSR |= _BV(WDIE);  // The first time-out is then an interrupt, and not a reset.
-    sleep_mode();
-    seconds -= nap;
+    for (; milliseconds >= length; milliseconds -= length) {
+      wdt_enable(nap);
+      WDTCSR |= _BV(WDIE);  // The first time-out is then an interrupt, and not a reset.
+      cli();
+      sleep_enable();
+      // Brown-out detection draws several times as much as the rest of the sleeping chip. It stays
+      // off only if the sleep begins within three cycles, so nothing else may come in between.
+      sleep_bod_disable();
+      sei();
+      sleep_cpu();
+      sleep_disable();
+    }
   }
   wdt_disable();
   ADCSRA |= _BV(ADEN);
@@ -57,5 +66,5 @@ void loop() {
   } else {
     digitalWrite(FAULT_PIN, HIGH);  // No answer does not mean an empty room.
   }
-  power_down(rounds * room_MILLISECONDS / 1000);
+  power_down(rounds * room_MILLISECONDS);
 }

@@ -52,7 +52,7 @@ class Comparisons:
     def flash_bytes(self) -> int:
         rows, extras = self.rows, self.checks.flash_bytes + self.answers.flash_bytes
         starting = self.roots.size + 8 if self.roots.members else 0
-        loop = 42 + 5 * len(rows.members) + 8 * len(rows.shared) + 4 * self.chained + 8 * self.fails
+        loop = 56 + 5 * len(rows.members) + 8 * len(rows.shared) + 8 * self.chained + 8 * self.fails
         return rows.size + loop + starting + extras + 10 * ("silent" in rows.columns)
 
 

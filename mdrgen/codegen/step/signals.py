@@ -45,9 +45,9 @@ class Signals:
     @property
     def flash_bytes(self) -> int:
         kinds = [kind for average in self.averages for _, kind in average.signals]
-        size = self.rows.size + 80 * self.subtracts + 98 * bool(self.slots)
+        size = self.rows.size + 80 * self.subtracts + 108 * bool(self.slots)
         size += self.checks.flash_bytes + 18 if self.checks else 0
-        size += 140 * bool(kinds) + 70 * ("deviation" in kinds)
+        size += 270 * bool(kinds) + 70 * ("deviation" in kinds)
         return size + 22 * len(self.averages) + 30 * len(kinds)
 
 

@@ -9,20 +9,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from mdrgen.build import Mote, Solution
+from mdrgen.build import Build, Mote, Solution
 from mdrgen.codegen.step.answers import Member, answer_codes
 from mdrgen.codegen.step.branches import MOST_COMPARISONS, Branches, branches
 from mdrgen.codegen.step.comparisons import Comparisons, comparisons, highest_code, row_count
 from mdrgen.codegen.step.converter import Converter, converter
+from mdrgen.codegen.step.memory import Memory
 from mdrgen.codegen.step.raw_nodes import RawNode, RawSensor
 from mdrgen.codegen.step.signals import Signals, signals
-from mdrgen.codegen.step.trace import trace_bytes
+from mdrgen.codegen.step.trace import step_id, trace_bytes
 from mdrgen.codegen.table_view import answer_type, sleep_type
 from mdrgen.codegen.text import uint_type
 from mdrgen.deployment.deployment import Deployment
 from mdrgen.deployment.inputs import inputs_of
 from mdrgen.problem.problem import Problem
-from mdrgen.table.controller import memory_key
+from mdrgen.table.controller import Action
 from mdrgen.table.decode import decode
 from mdrgen.table.diagram import Diagram, Node, Ref
 from mdrgen.table.layout import bytes_for
@@ -41,9 +42,6 @@ _BYTES_FOR_SPEED = 4
 """`if` statements are the fastest form, so they may be this much larger, which is within the
 error of the estimates."""
 
-_AVERAGE_BYTES = 6
-"""The size of `mdr_average`."""
-
 
 @dataclass(frozen=True, eq=False)
 class Logic:
@@ -53,8 +51,8 @@ class Logic:
     states: int
     """How many states a controller's memory has; 0 for any other agent."""
 
-    key: str
-    """The C literal of a controller's `memory_key`."""
+    longest_sleep: int
+    """In rounds; 1 for an agent that is no controller."""
 
     depth: int
     """The most sensors that one walk can read."""
@@ -72,8 +70,9 @@ class Logic:
     flash_bytes: int
 
     @property
-    def state_type(self) -> str:
-        return uint_type(bytes_for(self.states - 1))
+    def longest_path(self) -> int:
+        """The most nodes on one walk of the table. A controller's root reads its state."""
+        return self.depth + (self.states > 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +80,7 @@ class StepView:
     logic: Logic
     signals: Signals | None
     most_reads: int
+    """The most calls of `read` in one step, which holds even if flash is damaged."""
 
     @property
     def decides(self) -> bool:
@@ -90,12 +90,6 @@ class StepView:
     @property
     def averages(self) -> int:
         return len(self.signals.averages) if self.signals else 0
-
-    @property
-    def memory_bytes(self) -> int:
-        """The size of `NAME_memory`."""
-        state = 2 * bytes_for(self.logic.states - 1) if self.logic.states else 0
-        return max(1, state + _AVERAGE_BYTES * self.averages)
 
     @property
     def trace_bytes(self) -> int:
@@ -123,8 +117,27 @@ def step_of(deployment: Deployment, mote: Mote) -> StepView:
         known[sensors] = _Forms(mote.problem, mote.solution.table, sensors).smallest()
     logic = known[sensors]
     derived = signals(deployment, mote, logic.diagram)
-    most_reads = len(inputs_of(deployment, mote.sensors)) if derived else logic.depth
-    return StepView(logic, derived, max(1, most_reads))
+    # A damaged table can read a sensor in place of a controller's state.
+    most_reads = logic.longest_path if logic.converter else logic.depth
+    if derived and derived.slots:
+        most_reads = len(inputs_of(deployment, mote.sensors))
+    elif derived and derived.subtracts:
+        most_reads *= 2
+    return StepView(logic, derived, most_reads)
+
+
+def memory_of(build: Build, mote: Mote, in_fleet: bool = False) -> Memory:
+    """Return the layout of an agent's memory, or that of its node in the fleet's image.
+
+    The image has no averages, and one key for all the nodes that share a table.
+    """
+    if not (mote.problem and mote.solution):
+        return Memory(0, 0, 0, False, 0)
+    step, digest = step_of(build.deployment, mote), mote.solution.table.digest
+    sizes = 0 if in_fleet else step.averages, step.logic.states
+    if build.format < 3:
+        return Memory.of_format_2(*sizes, digest)
+    return Memory.of(*sizes, digest if in_fleet else step_id(build.deployment, mote))
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,11 +162,11 @@ class _Forms:
         in_rows = rows is not None and rows.flash_bytes == size and not in_code
         if code and in_code:
             size = code.flash_bytes
-        remembering = 16 * remembers + 34 * (states > 1)
+        remembering = 22 * remembers + 40 * (states > 1)
         return Logic(
             diagram,
             states,
-            f"0x{memory_key(self.table):02X}u",
+            max(Action(*each).sleep for each in diagram.answers) if diagram and states else 1,
             _depth(self._parts(diagram)[0]) if diagram else len(self.problem.sensors),
             self.table.layout.tags.silence != "never",
             code,
