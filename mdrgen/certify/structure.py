@@ -74,14 +74,14 @@ def _check_answers(problem: Problem, diagram: Diagram, states: int) -> None:
 
 
 def _check_silence(problem: Problem, node: Node, at_limit: bool, replied: bool) -> None:
-    """A mote with a `period` may end any silence with MDR_NO_READING, which is no answer.
+    """A mote with a `period` or `rules` may end any silence with MDR_NO_READING: no answer.
 
-    Under limits on errors it may also have a fallback for a sensor that the model says never
-    fails. A promise about each reading would not be checked on such a branch, so it allows none.
+    With a period and limits on errors, it may also have a fallback for a sensor that never fails
+    in the model. A promise about each reading would not be checked there, so it allows none.
     """
     sensor, periodic = problem.sensors[node.sensor], problem.settings.period is not None
     can_be_silent = sensor.failure > 0 or (problem.loss(node.sensor) > 0 and not replied)
-    if can_be_silent and node.silent is None and not (at_limit or periodic):
+    if can_be_silent and node.silent is None and not (at_limit or periodic or problem.rules):
         raise _unsound(f"{sensor.variable} can be silent where there is no branch for that")
     may_fall_back = periodic and not problem.promise.per_reading
     if node.silent is not None and not (problem.may_be_silent(node.sensor) or may_fall_back):

@@ -143,9 +143,7 @@ class _Reader:
         if len(then.items()) != len(states):
             raise then.error(f"needs a step for each of the {len(states)} states of {name}{_HINT}")
         places = dict(zip(states, map(self._place, then.items()), strict=True))
-        fails = self._deployment.sensors[name].failure > 0
-        if fails and not silent:
-            raise step.error(f"{name} can fail, so this step needs `silent`, the step to take then")
+        fails = silent and self._deployment.sensors[name].failure > 0
         branches = tuple(places[state] for state in self._deployment.network[name].states)
         return Rule(own.index(name), branches, self._place(silent) if fails else None)
 

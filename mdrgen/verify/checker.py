@@ -68,7 +68,7 @@ class Checker:
         )
         refuse(too_many & (found.status != Status.NO_READING), "goes on past most_silent")
         excused = too_many
-        if problem.settings.period is not None:  # Its table says which silences get no answer.
+        if problem.settings.period is not None or problem.rules:  # The table says which silences.
             excused = too_many | (found.status == Status.NO_READING) & (silences > 0)
         refuse(~answered & batch.possible & ~excused, "gives no answer on possible readings")
         doubtful = np.flatnonzero(~batch.possible & ~excused)

@@ -42,6 +42,12 @@ def test_rules_get_exact_rates_though_a_cheaper_table_exists(tmp_path):
     assert solution.certificate.expected_cost == pytest.approx(1 + 0.2 * 0.9 + 0.8 * 0.2)
 
 
+def test_a_step_with_no_branch_for_silence_gives_no_answer_which_counts_as_wrong(tmp_path):
+    deployment = loaded(tmp_path, "[[agents]]", "[sensors.hum]\nfailure = 0.04\n[[agents]]")
+    rates = compile_deployment(deployment).motes[0].solution.certificate.error_rates
+    assert rates == pytest.approx((0.2 * (0.04 + 0.96 * 0.4), 1 - 0.9 * 0.96 * 0.7))
+
+
 def test_rules_that_miss_the_promise_are_refused(tmp_path):
     with pytest.raises(PromiseError, match=r"`rules` do not keep the promise.* 0\.37"):
         compile_deployment(loaded(tmp_path, "0.4", "0.3"))
@@ -67,7 +73,6 @@ def test_another_promise_is_searched_for(tmp_path, override, sensors):
         ('read = "hum"', 'read = "leak"', "not one of the agent's own sensors"),
         ("step = 4", "step = 3", "there are two steps 3"),
         ("answer = true", "answer = true, sleep = 2", "need a model with time"),
-        ("[[agents]]", "[sensors.hum]\nfailure = 0.1\n[[agents]]", "needs `silent`"),
         ('reference_sensors = ["wet"]', 'reference_sensors = ["leak"]', "not one of the agent's"),
     ],
 )

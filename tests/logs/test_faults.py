@@ -183,7 +183,7 @@ def test_replay_reads_them_all_alike(tmp_path, firmware):
         answers = [row[3] for row in rows[120 * index : 120 * (index + 1)]]
         wrong = sum(answer != row[1] for answer, row in zip(answers, ROWS, strict=True))
         assert wrong <= LOGS[log.name][1], log.name
-    assert replay.agents[0].missing == sum(gaps for _, gaps, _ in LOGS.values())
+    assert replay.agents[0].statuses["MDR_NO_READING"] == sum(gaps for _, gaps, _ in LOGS.values())
 
 
 def test_files_that_are_named_for_their_label(tmp_path, firmware):

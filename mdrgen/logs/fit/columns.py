@@ -7,15 +7,27 @@ from dataclasses import replace
 import numpy as np
 
 from mdrgen import limits
-from mdrgen.arrays import Ints
+from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.deployment.sensors import MOST_COST
 from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.errors import InputError
 from mdrgen.logs.fit.earlier import Earlier
 from mdrgen.logs.fit.features import LoggedSensor
+from mdrgen.logs.fit.sample import FOLDS
 from mdrgen.logs.raw import choose_scale, to_inputs
 from mdrgen.logs.read.log import Log, listed
 from mdrgen.progress import Progress
+
+_GAP_RATIO, _GAP_EVIDENCE = 5, 12
+"""Gaps are informative if one class has them this many times as often as another, and their G
+statistic is above the second number, which chance exceeds about once in 1,000 logs."""
+
+_TREND, _TREND_REACH = 0.5, 3
+"""A column trends if it correlates with time above the first number. The trend may steepen, so it
+explains a change of up to the second number times its own."""
+
+_STEP_ROWS = 10
+"""A jump is measured between this many rows on each side. More average out noise, but blur it."""
 
 
 def read_labels(log: Log, label: str, earlier: Earlier) -> tuple[tuple[str, ...], Ints]:
@@ -25,10 +37,17 @@ def read_labels(log: Log, label: str, earlier: Earlier) -> tuple[tuple[str, ...]
         found = f"only {listed(classes)}" if classes else "no values"
         raise InputError(f"column {label!r} has {found}; log at least two of its states", log.place)
     if len(classes) > limits.LOG_STATES or len(classes) == np.sum(labels >= 0):
+        advice = "give the same text to all rows of one class"
+        if log.is_numeric(label):
+            middle = f"{np.nanmedian(log.numbers(label)):g}"
+            advice = (
+                "fit does not predict numbers, so add a column that names ranges of them, such as "
+                f"'low' below {middle} and 'high' from there, and give that to --infer"
+            )
         raise InputError(
             f"column {label!r} has {len(classes):,} different values ({listed(classes, 4)}) in "
-            f"{len(labels):,} rows; a label needs several rows of each state, and at most "
-            f"{limits.LOG_STATES} states",
+            f"{len(labels):,} rows, but a label needs classes: at most {limits.LOG_STATES}, with "
+            f"several rows of each; {advice}",
             log.place,
         )
     return _reordered(classes, labels, [s for s in earlier.states.get(label, ()) if s in classes])
@@ -84,8 +103,9 @@ def read_sensors(
             before = () if name in earlier.scales else earlier.states.get(name, ())
             sensor = _ranked(name, *_reordered(states, rows, before), labels)
         seen = sensor.raw[labelled & ~sensor.gaps]
-        if len(seen) and seen.min() < seen.max():
-            sensors.append(replace(sensor, cost=costs.get(name, 1.0)))
+        informative = _gaps_are_informative(sensor.gaps[labelled], labels[labelled])
+        if len(seen) and (seen.min() < seen.max() or (informative and not sensor.states)):
+            sensors.append(replace(sensor, cost=costs.get(name, 1.0), informative_gaps=informative))
         else:
             reasons.append(f"{name!r} never changes")
     if not sensors:
@@ -93,6 +113,80 @@ def read_sensors(
         raise InputError(f"no column can be a sensor: {cause}", log.place)
     notes += [f"left out a column: {reason}" for reason in reasons]
     return sensors
+
+
+def _gaps_are_informative(gaps: Bools, labels: Ints) -> bool:
+    """Say whether some classes have gaps far more often than others, and not by chance.
+
+    An outage falls in some class, so each run of gaps counts as one observation in a G-test. A
+    few runs are enough only if they fill a class.
+    """
+    sizes, counts = np.bincount(labels), np.bincount(labels, gaps)
+    rates, some = counts / sizes, counts > 0
+    if rates.max() <= _GAP_RATIO * rates.min():
+        return False
+    runs = np.sum(gaps & np.append(True, ~gaps[:-1] | (np.diff(labels) != 0)))
+    divergence = counts[some] @ np.log(rates[some] / gaps.mean()) / counts.sum()
+    filled = (rates > 0.9) & (counts > counts.sum() / 2) & (counts >= FOLDS)
+    return bool(2 * runs * divergence > _GAP_EVIDENCE or filled.any())
+
+
+def without_trends(
+    sensors: Sequence[LoggedSensor], labels: Ints, timed: bool, notes: list[str]
+) -> Sequence[LoggedSensor]:
+    """Leave out the columns that tell a class with one spell only as a clock would, if any remain.
+
+    No validation can expose them, since every fold of that class comes from the same spell.
+    """
+    trending = [sensor for sensor in sensors if _only_trends(sensor, labels, timed)]
+    if not trending or len(trending) == len(sensors):
+        return sensors
+    notes.append(
+        f"left out {listed([sensor.name for sensor in trending])}: a steady trend cannot be told "
+        "from a sign of a class that occurs only once; log a second spell of each class"
+    )
+    return [sensor for sensor in sensors if sensor not in trending]
+
+
+def _only_trends(sensor: LoggedSensor, labels: Ints, timed: bool) -> bool:
+    """Say whether a column's trend outside a class's only spell explains its values inside."""
+    rows = np.flatnonzero((labels >= 0) & ~sensor.gaps)
+    values, labels = sensor.raw[rows].astype(float), labels[rows]
+    sorted_by_it = not timed and (np.diff(values) >= 0).all()
+    if sensor.states or sensor.informative_gaps or sorted_by_it:
+        return False
+    starts = np.flatnonzero(np.diff(labels, prepend=-1))
+    for label in np.flatnonzero(np.bincount(labels[starts]) == 1):
+        inside = labels == label
+        outside = labels == np.bincount(labels, ~inside).argmax()
+        if outside.sum() < 3 * _STEP_ROWS:
+            continue
+        slope, noise = _line(rows[outside], values[outside])
+        if slope * rows[outside].std() <= _TREND * values[outside].std():
+            continue
+        # A column that is level in the spell has not just gone on with its trend.
+        length = np.ptp(rows[inside]) + 1
+        slope = min(slope, _line(rows[inside], values[inside])[0] + 4 * noise / length)
+        reach = abs(rows[inside].mean() - rows[outside].mean()) + length / 2
+        if abs(values[inside].mean() - values[outside].mean()) < _TREND_REACH * slope * reach:
+            return not _steps_with_label(values, labels, starts)
+    return False
+
+
+def _line(rows: Ints, values: Floats) -> tuple[float, float]:
+    """Return the steepness of the least-squares line, and the standard deviation around it."""
+    times = rows - rows.mean()
+    slope = times @ values / (times @ times or 1)
+    return abs(slope), float(np.std(values - slope * times))
+
+
+def _steps_with_label(values: Floats, labels: Ints, starts: Ints) -> bool:
+    """Say whether the values jump where some class begins, by far more than they do elsewhere."""
+    sums, width = np.append(0, np.cumsum(values)), _STEP_ROWS
+    steps = sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]
+    starts = starts[(starts >= width) & (starts <= len(values) - width)]
+    totals = np.bincount(labels[starts], steps[starts - width] - steps.mean())
+    return bool((np.abs(totals) > 4 * steps.std() * np.sqrt(np.bincount(labels[starts]))).any())
 
 
 def _measured(log: Log, name: str, earlier: Earlier, notes: list[str]) -> LoggedSensor:

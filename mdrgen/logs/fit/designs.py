@@ -1,6 +1,6 @@
 """A design for a mote, with its figures on held-out rows, and the choice among designs.
 
-A design is a decision tree and, for a log with times, a *hold* for each answer: how long the mote
+A design is a decision tree and, for a log with times, a debounce for each answer: how long the mote
 sleeps, and how many results in a row it takes to change that answer.
 """
 
@@ -21,26 +21,26 @@ _LARGE_PRICE, _LARGE_SIZE = 0.0002, 100
 """A large design also pays by the square root of its size: half a point for 1,000 comparisons,
 and a point for 3,500."""
 
-_HOLD_PRICE = 0.0025
-"""The same for each further number in its holds, which are tuned on the held-out rows."""
+_DEBOUNCE_PRICE = 0.0025
+"""The accuracy that each further debounce setting must gain, since held-out rows tune them."""
 
 _FIXED_SIZE = 13
 """The code that every mote has, in comparisons."""
 
 _MOST_NOISE = 0.003
-"""However uneven the folds are, a cheaper design may lose no more accuracy than this."""
+"""The most accuracy that the one-standard-error rule may give up for a cheaper design."""
 
 _MOST_DOUBT = 0.025
 """In a time series, a design that is simpler or less hurt by drift may lose this much."""
 
 _SAME_DRIFT_LOSS = 0.01
-"""Smaller differences come from the chance in the made-up rows."""
+"""Drift losses that differ by less are equal within the noise of the simulation."""
 
 _SAME_COST = 1.15
-"""A saving smaller than this ratio is worth no accuracy at all."""
+"""Costs within this ratio count as equal, so the most accurate of those designs wins."""
 
 
-class Hold(NamedTuple):
+class Debounce(NamedTuple):
     """How a mote treats its tree's result while it gives one answer."""
 
     sleep: int = 1
@@ -51,6 +51,9 @@ class Hold(NamedTuple):
 
     patience: int = 1
     """How many results in a row must disagree before the answer changes."""
+
+    gap_patience: int = 1
+    """The least that `patience` is for a result from a fallback, so a short gap changes nothing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +83,13 @@ class Design:
     """The standard error of the cost, over the folds."""
 
     drift_loss: float = 0.0
-    """The accuracy that it loses on rows which are made to drift."""
+    """The accuracy that it loses under simulated drift."""
 
-    holds: tuple[Hold, ...] = ()
+    debounces: tuple[Debounce, ...] = ()
     """For each answer, where the mote remembers."""
 
     tree_alone: "Design | None" = None
-    """The same tree with no holds."""
+    """The same tree with no sleep and no debounce."""
 
     @property
     def accuracy(self) -> float:
@@ -94,12 +97,13 @@ class Design:
 
     @property
     def merit(self) -> float:
-        choices = len({number for hold in self.holds for number in hold} - {1})
+        """The accuracy less the penalties for drift, flash and tuned settings."""
+        choices = len({number for each in self.debounces for number in each[:3]} - {1})
         return (
             self.accuracy
             - self.drift_loss
             - size_price(self.size)
-            - _HOLD_PRICE * max(choices - 1, 0)
+            - _DEBOUNCE_PRICE * max(choices - 1, 0)
         )
 
     def fits(self, budget: float | None) -> bool:
@@ -118,7 +122,7 @@ def standard_error(values: Floats) -> float:
 
 
 def frontier(designs: Iterable[Design], most: int) -> list[Design]:
-    """Return designs that no cheaper one matches, by cost. The least steps up are dropped first."""
+    """Return the Pareto front of merit and cost, thinned to `most` where costs are closest."""
     kept: list[Design] = []
     for design in sorted(designs, key=lambda design: (round(design.cost, 9), -design.merit)):
         if not kept or design.merit > kept[-1].merit:

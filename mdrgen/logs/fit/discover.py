@@ -7,15 +7,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mdrgen.errors import InputError, PromiseError
-from mdrgen.logs.fit.columns import check_cost, read_costs, read_labels, read_sensors
+from mdrgen.logs.fit.columns import (
+    check_cost,
+    read_costs,
+    read_labels,
+    read_sensors,
+    without_trends,
+)
+from mdrgen.logs.fit.debounce import with_debounce
 from mdrgen.logs.fit.designs import Design, choose, frontier
-from mdrgen.logs.fit.draft import Drafted, Subject, draft
+from mdrgen.logs.fit.draft import ASSUMED_FAILURE, Drafted, Subject, draft
 from mdrgen.logs.fit.earlier import Earlier
+from mdrgen.logs.fit.fallback import with_fallbacks
 from mdrgen.logs.fit.fitted import Fit, FittedClass, FittedDesign, Validation
-from mdrgen.logs.fit.holding import with_holds
 from mdrgen.logs.fit.sample import FOLDS, Dataset, Sample, assign_folds, draw_sample
 from mdrgen.logs.fit.selection import validated_trees
-from mdrgen.logs.fit.tree import cuts_by_feature, splits
+from mdrgen.logs.fit.tree import Tree, cuts_by_feature, splits
 from mdrgen.logs.read.log import Log, listed
 from mdrgen.logs.read.period import period_and_restarts
 from mdrgen.progress import Progress
@@ -53,9 +60,9 @@ def discover(log: Log, request: Request, earlier: Earlier, progress: Progress) -
     sample = draw_sample(data, folds)
     designs = validated_trees(data, sample, progress)
     if data.timed:
-        designs = with_holds(data, sample, folds, designs, progress)
+        designs = with_debounce(data, sample, folds, designs, progress)
     progress("writing the model")
-    chosen, drafted = _chosen(designs, data, sample, subject)
+    chosen, tree, drafted = _chosen(designs, data, sample, subject)
 
     def described(design: Design) -> FittedDesign:
         features = [sample.features[index] for index in cuts_by_feature(design.tree)]
@@ -65,7 +72,7 @@ def discover(log: Log, request: Request, earlier: Earlier, progress: Progress) -
             tuple(dict.fromkeys(column.name for each in features for column in each.columns)),
             len(list(splits(design.tree))),
             any(each.derived for each in features),
-            max((hold.sleep for hold in design.holds), default=1),
+            max((each.sleep for each in design.debounces), default=1),
             design is chosen,
         )
 
@@ -73,18 +80,20 @@ def discover(log: Log, request: Request, earlier: Earlier, progress: Progress) -
     shown = sorted({chosen: 0} | dict.fromkeys(frontier(useful, _SHOWN)), key=lambda d: d.cost)
     records = np.maximum.accumulate([design.accuracy for design in shown])
     shown = [d for d, best in zip(shown, records, strict=True) if d is chosen or d.accuracy == best]
-    holds = chosen.holds or [(None, None, None)] * len(data.sizes)
-    classes = zip(subject.classes, data.sizes.tolist(), chosen.recalls.tolist(), holds, strict=True)
+    classes = list(map(FittedClass, subject.classes, data.sizes.tolist(), chosen.recalls.tolist()))
+    for label, (sleep, recheck, patience, _) in enumerate(chosen.debounces):
+        classes[label] = replace(classes[label], sleep=sleep, recheck=recheck, patience=patience)
     shares = data.sizes / data.sizes.sum()
     validation = Validation(
         float(chosen.recalls @ shares),
         float(shares.max()),
         float(chosen.recalls.mean()),
-        tuple(FittedClass(name, rows, recall, *hold) for name, rows, recall, hold in classes),
+        tuple(classes),
         method,
         drafted.cost,
     )
     notes += _warnings(chosen, drafted, data, subject)
+    notes += _gap_notes(tree, sample)
     affordable = (d for d in shown if d.cost <= chosen.cost or d.fits(data.budget or 0))
     if any(design.accuracy > chosen.accuracy for design in affordable):
         notes.append(
@@ -124,10 +133,11 @@ def _posed(
         notes.append(f"kept the earlier cost of {listed(kept)}")
     names = [name for name in names if name not in (label, time)]
     columns = read_sensors(log, names, labels, costs, earlier, notes, progress)
+    sensors = without_trends(columns, labels, bool(time), notes)
     period, fresh = (
         period_and_restarts(log.seconds(time), log.file_starts) if time else (None, log.file_starts)
     )
-    data = Dataset(columns, labels, fresh, bool(time), request.balanced, request.derived)
+    data = Dataset(sensors, labels, fresh, bool(time), request.balanced, request.derived)
     data = replace(
         data, wake_cost=wake_cost, budget=request.budget, second_sensor=request.second_sensor
     )
@@ -147,19 +157,22 @@ def _agent_name(label: str, given: str | None, earlier: Earlier) -> str:
 
 def _chosen(
     designs: Sequence[Design], data: Dataset, sample: Sample, subject: Subject
-) -> tuple[Design, Drafted]:
+) -> tuple[Design, Tree, Drafted]:
     """Return the best design whose cost under its own model is near its replay, and in budget."""
     useful = [design for design in designs if _beats_guessing(design, data)]
     budget, passed_over = data.budget, 0
     left = [design for design in useful or designs if design.fits(budget)]
     while left:
         design = choose(left, budget, data.series)
+        complete = with_fallbacks(design, data, sample)
         for calibrated in (True, False):  # Calibration can move rows onto dearer paths.
-            drafted = draft(design, data, sample, subject, calibrated)
+            drafted = draft(complete, data, sample, subject, calibrated)
             low, high = sorted((design.cost, drafted.cost))
             agrees = high <= _COST_AGREEMENT * low or not (calibrated or _sleeps_unevenly(design))
-            if agrees and (budget is None or drafted.cost <= budget * (1 + 1e-9)):
-                return design, drafted
+            # The budget is for the log's rows, so failures that it never shows do not count.
+            assumed = ASSUMED_FAILURE * sum(sensor.cost for sensor in drafted.sensors)
+            if agrees and (budget is None or drafted.cost <= budget + assumed):
+                return design, complete.tree, drafted
         passed_over += 1
         left = [
             other
@@ -168,7 +181,10 @@ def _chosen(
         ]
     assert budget is not None
     least = max(min(d.cost + d.cost_error for d in useful or designs), budget) * 1.11
-    sleeping = "" if data.timed else ", or give --time so that the mote can sleep"
+    needed = "log changes of class" if data.timed else "give --time"
+    sleeping = (
+        "" if data.timed and data.shows_changes else f", or {needed} so that the mote can sleep"
+    )
     raise PromiseError(
         f"no design that beats guessing keeps a budget of {budget:g}; "
         f"raise it to {significant(least, 2):g}{sleeping}"
@@ -176,7 +192,7 @@ def _chosen(
 
 
 def _sleeps_unevenly(design: Design) -> bool:
-    return len({rounds for hold in design.holds for rounds in (hold.sleep, hold.recheck)}) > 1
+    return len({rounds for each in design.debounces for rounds in (each.sleep, each.recheck)}) > 1
 
 
 def _beats_guessing(design: Design, data: Dataset) -> bool:
@@ -186,16 +202,32 @@ def _beats_guessing(design: Design, data: Dataset) -> bool:
     return bool(design.accuracy > parts.max() + 3 * error + 1e-9)
 
 
+def _gap_notes(tree: Tree, sample: Sample) -> Iterator[str]:
+    columns = (
+        c for s in splits(tree) if s.informative_gaps for c in sample.features[s.feature].columns
+    )
+    if names := list(dict.fromkeys(c.name for c in columns if c.informative_gaps)):
+        yield (
+            f"only some classes have gaps in {listed(names)}, so the mote takes no reading there "
+            "as a sign of them, and sets result.missing"
+        )
+
+
 def _warnings(design: Design, drafted: Drafted, data: Dataset, subject: Subject) -> Iterator[str]:
     label, classes = subject.label, subject.classes
     if not _beats_guessing(design, data):
         yield f"nothing beats guessing: no sensors tell {label!r} better than a constant answer"
-    children = (child for s in splits(drafted.tree) for child in (s.low, s.high))
-    answered = {drafted.tree, *children}
+    children = (child for s in splits(design.tree) for child in (s.low, s.high, s.silent))
+    answered = {design.tree, *children}
     if never := [name for index, name in enumerate(classes) if index not in answered]:
         yield f"the class {listed(never)} of {label!r} is never answered"
     if rare := [name for name, size in zip(classes, data.sizes, strict=True) if size < FOLDS]:
         yield f"{label!r} has too few rows of {listed(rare)} to validate; misspelt?"
+    if data.timed and not data.shows_changes:
+        yield (
+            "the mote does not sleep, debounce or average, since the log does not show how soon "
+            f"{label!r} changes; add a recording in which each class begins or ends"
+        )
     if derived := [sensor.name for sensor in drafted.sensors if sensor.signal]:
         yield (
             f"the design uses derived signals ({listed(derived)}), so firmware must call "

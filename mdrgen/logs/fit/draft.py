@@ -24,7 +24,6 @@ from mdrgen.logs.fit.model import (
     unique_name,
 )
 from mdrgen.logs.fit.sample import Dataset, Sample
-from mdrgen.logs.fit.second_sensor import with_backup
 from mdrgen.logs.fit.tree import Tree, leaves
 from mdrgen.logs.fit.write_rules import rule_steps
 from mdrgen.schemata.write import network_schemata, write_schemata
@@ -54,9 +53,6 @@ class Subject:
 @dataclass(frozen=True)
 class Drafted:
     files: Mapping[str, str]
-    tree: Tree
-    """The design's tree, with a backup for when its first sensor is silent."""
-
     sensors: tuple[FittedSensor, ...]
     cost: float
     """Under the model, as `compile` will report it."""
@@ -69,10 +65,7 @@ def draft(
 
     A `calibrated` model errs as often as the design did on held-out rows.
     """
-    spare, classes = np.inf, subject.classes
-    if data.budget is not None and design.cost:
-        spare = (data.budget / design.cost - 1) * (design.tree_alone or design).cost
-    tree = with_backup(design.tree, sample, ASSUMED_FAILURE, spare)
+    tree, classes = design.tree, subject.classes
     taken = {subject.label, *(column.name for column in data.columns)}
     tested = tested_features(tree, sample, taken)
     label, case = class_prior(subject.label, classes, data.sizes), unique_name("case", taken)
@@ -86,7 +79,7 @@ def draft(
     )
     prior, lasts = data.sizes / data.sizes.sum(), {}
     if subject.period:
-        for state, rounds in mean_durations(data.labels, data.fresh, prior).items():
+        for state, rounds in mean_durations(data.durations, prior).items():
             lasts[f"{label.name}={classes[state]}"] = duration_text(rounds * subject.period)
     sensors = _sensors(list(tested.values()))
     view = {
@@ -101,7 +94,7 @@ def draft(
         "readable": [each.name for each in tested.values()],
         "reference": _reference_sensors(tree, sample, tested),
         "wake_cost": data.wake_cost,
-        "rules": rule_steps(tree, design.holds, int(prior.argmax()), tested, classes),
+        "rules": rule_steps(tree, design.debounces, tested, classes),
     }
     model = write_schemata(network_schemata(network), comment)
 
@@ -118,13 +111,13 @@ def draft(
     else:
         wrong = float(network[label.name].table @ [rates[state] for state in classes])  # type: ignore[operator]
         promise = f"accuracy = {1 - _limit(max(wrong, 1 - design.accuracy))}"
-    return Drafted(files(promise), tree, sensors, cost)
+    return Drafted(files(promise), sensors, cost)
 
 
 def _reference_sensors(tree: Tree, sample: Sample, tested: Mapping[int, Tested]) -> list[str]:
     """Return the most used sensors, if all of them are too many for a promise on every reading."""
     use = dict.fromkeys(tested, 0.0)
-    for _, rows, path in leaves(tree, sample.bins, np.arange(len(sample.labels))):
+    for _, rows, path, _ in leaves(tree, sample.bins, np.arange(len(sample.labels))):
         for feature in set(path):
             use[feature] += float(sample.weights[rows].sum())
     kept, combinations = [], 1

@@ -48,6 +48,9 @@ class LoggedSensor:
     markers: tuple[float, ...] = ()
     """Values that stand for no reading."""
 
+    informative_gaps: bool = False
+    """Whether having no reading is itself a sign of some classes."""
+
     @cached_property
     def gaps(self) -> Bools:
         return self.raw == NO_VALUE
@@ -65,6 +68,10 @@ class Feature:
     def remembers(self) -> bool:
         """Whether it keeps a moving average, whose sensor must be read in every round."""
         return self.rounds > 1
+
+    @property
+    def informative_gaps(self) -> bool:
+        return any(column.informative_gaps for column in self.columns)
 
     @property
     def signal(self) -> Signal | None:

@@ -8,11 +8,11 @@ from math import log
 
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints
+from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.jit import helper, kernel
 from mdrgen.logs.fit.features import GAP, LoggedSensor
 from mdrgen.logs.fit.sample import Sample
-from mdrgen.logs.fit.tree import Split, Tree
+from mdrgen.logs.fit.tree import NO_ANSWER, Split, Tree
 
 MOST_FEATURES = 12
 MOST_SPLITS = 64
@@ -31,10 +31,10 @@ _CALLS = 500
 """Nodes that a small fit examines. It tells whether numba is worth loading."""
 
 _OFTEN_SILENT = 0.005
-"""The share of gaps from which a feature's silence gets a subtree of its own."""
+"""The share of gaps from which a fallback is grown with the tree, and validated with it."""
 
 _SIGNIFICANT = 20
-"""The G statistic that a split needs in a backup, which few held-out rows test. The best of
+"""The G statistic that a split needs in a fallback, which few held-out rows test. The best of
 thousands of cuts through noise seldom reaches it."""
 
 
@@ -56,7 +56,13 @@ class Grown:
     """What its reading adds to the mean cost."""
 
     children: list["Grown"] = field(default_factory=list)
-    """Low, high and, for a feature that is often silent, silent."""
+    """Low, high and, if the log has enough gaps here to validate one, a fallback."""
+
+    blind: bool = False
+    """No input has answered on the way here."""
+
+    informative_gaps: bool = False
+    """The fallback is grown on the rows with gaps, since those are a sign of some classes."""
 
 
 def grow(
@@ -65,14 +71,15 @@ def grow(
     allowed: Sequence[int],
     price: float = 0.0,
     most_features: int = MOST_FEATURES,
+    most_splits: int = MOST_SPLITS,
     noise: float = 0.0,
     seed: int = 0,
-    most_splits: int = MOST_SPLITS,
-    backup: bool = False,
+    fallback: bool = False,
 ) -> Grown:
     """Split the node with the most errors in turn, by information less `price` times cost.
 
     `noise` scatters the gains by about that part of themselves, so that seeds give other trees.
+    A `fallback` gets only significant splits.
     """
     classes, order, most = sample.classes, count(), most_splits
     rng = np.random.default_rng(seed)
@@ -90,13 +97,14 @@ def grow(
         return made
 
     whole, real = 1 / float(sample.weights[rows].sum()), len(sample.rows) / len(sample.labels)
-    root = node(rows, whole, frozenset(), np.array(allowed))
+    root = node(rows, whole, frozenset(), np.array(allowed, np.intp))
+    root.blind = not fallback
     while waiting and most:
         _, _, parent, rows, part, read, usable = heapq.heappop(waiting)
         if len(cuts) == most_features:
             usable = usable[np.isin(usable, list(cuts))]
         gains, lows, highs = best_cuts(sample, rows, usable)
-        if backup or part < whole:
+        if fallback or part < whole:
             gains[2 * real * len(rows) * part * gains < _SIGNIFICANT * parent.weight] = 0
         gains *= part * (1 + _MARGIN * (highs - lows) / GAP)
         if noise:
@@ -123,13 +131,20 @@ def grow(
         known.add(parent.cut)
         averaged.update(feature.columns if feature.remembers else ())
         own, now_read = sample.bins[parent.feature, rows], read.union(feature.columns)
-        for side in (own <= parent.cut, (own > parent.cut) & (own != GAP)):
-            parent.children.append(node(rows[side], part, now_read, usable))
-        if (silent := np.count_nonzero(own == GAP) / len(own)) >= _OFTEN_SILENT:
-            others = [
-                s for s in usable if set(feature.columns).isdisjoint(sample.features[s].columns)
+        gaps = own == GAP
+        sides = [rows[side] for side in (own <= parent.cut, (own > parent.cut) & ~gaps)]
+        made = [node(side, part, now_read, usable) for side in sides if len(side)]
+        parent.children = [made[0], made[-1]]  # They are one node if only the gaps tell anything.
+        parent.informative_gaps = bool(feature.informative_gaps and gaps.any())
+        if parent.informative_gaps or gaps.mean() >= _OFTEN_SILENT:
+            others = usable[
+                [set(feature.columns).isdisjoint(sample.features[s].columns) for s in usable]
             ]
-            parent.children.append(node(rows, part * silent, now_read, np.array(others, np.intp)))
+            if parent.informative_gaps:
+                parent.children.append(node(rows[gaps], part, now_read, others))
+            else:  # Any row could have been a gap, so the fallback learns from all of them.
+                parent.children.append(node(rows, part * gaps.mean(), now_read, others))
+                parent.children[2].blind = parent.blind
     return root
 
 
@@ -142,15 +157,17 @@ def _middle(edges: Ints, low: int, high: int, known: set[int]) -> int:
 def prune(node: Grown, split_price: float, cost_price: float) -> tuple[Tree, float]:
     """Return the subtree with the least sum of errors, priced splits and priced cost, and that."""
     if node.children:
-        trees, losses = zip(
-            *(prune(c, split_price, cost_price) for c in node.children), strict=True
-        )
-        loss = sum(losses) + split_price + cost_price * node.cost
+        pruned = {
+            child: prune(child, split_price, cost_price) for child in dict.fromkeys(node.children)
+        }
+        loss = sum(own for _, own in pruned.values()) + split_price + cost_price * node.cost
         if loss < node.error:
-            low, high, *silent = trees
-            backup = next((tree for tree in silent if isinstance(tree, Split)), None)
+            low, high, *silent = (pruned[child][0] for child in node.children)
+            learned = (tree for tree in silent if isinstance(tree, Split) or node.informative_gaps)
+            fallback = next(learned, NO_ANSWER if node.blind else None)
             below, above = (child.weight + child.share for child in node.children[:2])
-            return Split(node.feature, node.cut, low, high, above > below, backup), loss
+            sides = low, high, above > below, fallback
+            return Split(node.feature, node.cut, *sides, node.informative_gaps), loss
     return node.answer, node.error
 
 
@@ -158,7 +175,15 @@ def best_cuts(sample: Sample, rows: Ints, features: Ints) -> tuple[Floats, Ints,
     """Return each feature's greatest information gain, and the first and last cut that give it."""
     steps = _CALLS * len(features) * (len(rows) + GAP)
     scan = _scan.sized(steps)
-    return scan(sample.bins, rows, sample.labels, sample.weights, features, sample.classes)
+    return scan(
+        sample.bins,
+        rows,
+        sample.labels,
+        sample.weights,
+        features,
+        sample.informative_gaps,
+        sample.classes,
+    )
 
 
 @helper
@@ -168,7 +193,13 @@ def _x_log_x(x: float) -> float:
 
 @kernel
 def _scan(
-    bins: Ints, rows: Ints, labels: Ints, weights: Floats, features: Ints, classes: int
+    bins: Ints,
+    rows: Ints,
+    labels: Ints,
+    weights: Floats,
+    features: Ints,
+    informative_gaps: Bools,
+    classes: int,
 ) -> tuple[Floats, Ints, Ints]:
     gains = np.zeros(len(features))
     lows, highs = np.zeros(len(features), np.intp), np.zeros(len(features), np.intp)
@@ -177,7 +208,7 @@ def _scan(
     below, above, terms = np.zeros(classes), np.zeros(classes), np.zeros(classes)
     for index in range(len(features)):
         column = bins[features[index]]
-        above[:] = 0
+        above[:], counts[GAP] = 0, 0
         for row in range(len(rows)):
             fine_bin = column[rows[row]]
             counts[fine_bin, own_labels[row]] += own_weights[row]
@@ -189,7 +220,14 @@ def _scan(
         total, left, last = above.sum(), 0.0, -1
         for label in range(classes):
             below[label], terms[label] = 0.0, _x_log_x(above[label])
-        entropy = _x_log_x(total) - terms.sum()
+        entropy, from_gaps = _x_log_x(total) - terms.sum(), 0.0
+        if informative_gaps[features[index]]:
+            silent = counts[GAP].sum()
+            from_gaps = _x_log_x(total + silent) - _x_log_x(silent) - entropy
+            for label in range(classes):
+                from_gaps += _x_log_x(counts[GAP, label]) - _x_log_x(
+                    counts[GAP, label] + above[label]
+                )
         for fine_bin in range(GAP):
             if not filled[fine_bin]:
                 continue
@@ -205,4 +243,5 @@ def _scan(
                     left += moved
                     counts[fine_bin, label] = 0.0
             filled[fine_bin], last = False, fine_bin
+        gains[index] += from_gaps
     return gains, lows, highs

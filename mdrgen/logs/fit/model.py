@@ -144,14 +144,12 @@ def _calibrated(counts: Floats, everyone: Floats, right: Bools, recall: float) -
     return smoothed * np.where(right, (1 - wanted) / (1 - wrong), wanted / wrong)
 
 
-def mean_durations(labels: Ints, fresh: Bools, prior: Floats) -> dict[int, float]:
-    """Return for how many rounds each state but the commonest lasts, on average."""
-    fresh, labels = np.cumsum(fresh)[labels >= 0], labels[labels >= 0]
-    starts = np.append(True, (np.diff(labels) != 0) | (np.diff(fresh) != 0))
-    rounds, usual = np.bincount(labels) / np.bincount(labels[starts]), int(prior.argmax())
+def mean_durations(rounds: Floats, prior: Floats) -> dict[int, float]:
+    """Return durations near `rounds` that the model can have, for each state but the commonest."""
+    usual = int(prior.argmax())
     # In the model each state ends in the commonest, which must last at least one round itself.
     busiest = np.delete(prior / rounds, usual).sum() / prior[usual]
-    rounds *= 1.01 * max(busiest, 1) if busiest > 0.99 else 1
+    rounds = rounds * (1.01 * max(busiest, 1) if busiest > 0.99 else 1)
     return {state: max(float(each), 1.01) for state, each in enumerate(rounds) if state != usual}
 
 

@@ -31,6 +31,9 @@ _SERIES, _SMOOTH = 0.7, 0.95
 """A log is taken for a time series if neighbouring rows correlate above the first in a quarter of
 its columns, or above the second in any. Shuffled folds would reward such columns for drifting."""
 
+_LONGEST_STEP = 20
+"""Past this multiple of the usual step between labels, nobody was watching what happened."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -73,6 +76,42 @@ class Dataset:
         return np.bincount(labels[np.diff(labels, prepend=-1) != 0])
 
     @cached_property
+    def in_changing_recording(self) -> Bools:
+        """The rows of the recordings in which the class changes. A fresh start begins each one."""
+        recordings, labelled = np.cumsum(self.fresh), self.labels >= 0
+        own, labels = recordings[labelled], self.labels[labelled]
+        return np.isin(recordings, own[1:][(np.diff(labels) != 0) & (np.diff(own) == 0)])
+
+    @cached_property
+    def shows_changes(self) -> bool:
+        """Whether every class is in a recording that shows how soon a mote must notice a change."""
+        return all(self.in_changing_recording[rows].any() for rows in self.class_rows)
+
+    @cached_property
+    def replay_labels(self) -> Ints:
+        """The labels that sleeps and debounces are scored on.
+
+        A recording of one class rewards a mote for never looking again. So a class that lies mostly
+        in such recordings is scored only in the others.
+        """
+        changing = self.in_changing_recording
+        diluted = np.array([changing[rows].mean() < 0.5 for rows in self.class_rows])
+        return np.where(diluted[self.labels] & ~changing & self.shows_changes, -1, self.labels)
+
+    @cached_property
+    def durations(self) -> Floats:
+        """The mean length of each class's spells, in rounds.
+
+        A label stands until the next labelled row, unless that is unusually far away.
+        """
+        rows = np.flatnonzero(self.labels >= 0)
+        labels, steps = self.labels[rows], np.diff(rows)
+        usual, restarts = float(np.median(steps)), np.diff(np.cumsum(self.fresh)[rows]) != 0
+        lengths = np.where(restarts | (steps > _LONGEST_STEP * usual), usual, steps)
+        ends = np.append((np.diff(labels) != 0) | restarts, True)
+        return np.bincount(labels, np.append(lengths, usual)) / np.bincount(labels[ends])
+
+    @cached_property
     def worth(self) -> Floats:
         """What a right answer in one row of each class adds to the accuracy."""
         sizes = self.sizes
@@ -107,6 +146,10 @@ class Sample:
     folds: Ints
     classes: int
 
+    @cached_property
+    def informative_gaps(self) -> Bools:
+        return np.array([feature.informative_gaps for feature in self.features])
+
 
 def draw_sample(data: Dataset, folds: Ints) -> Sample:
     sizes, rng = data.sizes, np.random.default_rng(0)
@@ -123,10 +166,13 @@ def draw_sample(data: Dataset, folds: Ints) -> Sample:
     features = [Feature((column,)) for column in data.columns]
     if data.derived:
         features += differences(data.columns, rows[:: len(rows) // 2000 + 1])
-        if data.timed:
+        if data.timed and data.shows_changes:
             features += moving(data.columns)
     values = [feature.values(data.fresh, rows) for feature in features]
     edges = [candidate_thresholds(each, labels) for each in values]
+    for index, feature in enumerate(features):
+        if feature.informative_gaps and not len(edges[index]):  # A test needs some threshold.
+            edges[index] = np.zeros(1, np.int64)
     bins = np.array(list(map(fine_bins, values, edges)))
     weights, shares = stands_for * data.worth[labels], stands_for / sizes.sum()
     return Sample(

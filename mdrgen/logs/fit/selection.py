@@ -7,12 +7,12 @@ from itertools import combinations
 
 import numpy as np
 
+from mdrgen.logs.fit.augmentation import distilled, drifted, feature_drifts
 from mdrgen.logs.fit.designs import Design, standard_error
+from mdrgen.logs.fit.fallback import with_second_opinion
 from mdrgen.logs.fit.growth import MOST_FEATURES, MOST_SPLITS, best_cuts, grow, prune
-from mdrgen.logs.fit.made_up_rows import distilled, drifted, feature_drifts
 from mdrgen.logs.fit.sample import FOLDS, Dataset, Sample
-from mdrgen.logs.fit.second_sensor import with_second_opinion
-from mdrgen.logs.fit.tree import Tree, comparisons, cuts_by_feature, run_tree, splits
+from mdrgen.logs.fit.tree import Tree, comparisons, cuts_by_feature, run_trees, splits
 from mdrgen.progress import Progress
 
 _SPLIT_PRICES = (0.0004, 0.001, 0.0025, 0.006, 0.015, 0.04)
@@ -29,7 +29,7 @@ _RESTART_NOISE = 0.3
 """Greedy growth misses orders of reading that save up to half the cost; restarts find them."""
 
 _FEW_FEATURES = (1, 2, 4)
-"""Limits on a tree's features, which give the cheap and small designs. Each takes a further set."""
+"""Limits on a tree's features, which give the cheap and small designs. Each adds a recipe."""
 
 _WIDEST = 96
 """Features that one tree chooses from. Past that, those that tell least alone are left out."""
@@ -43,7 +43,7 @@ _NEARLY_PERFECT = 0.997
 """Above this accuracy a forest has nothing to teach a tree."""
 
 _PLENTY = 12_000
-"""A sample this large needs no made-up rows, and gets fewer restarts, since each is slow."""
+"""A sample this large needs no distillation, and gets fewer restarts, since each is slow."""
 
 _LARGER = (5, 20)
 """While the best tree is near its most splits or features, it is allowed this many times the usual
@@ -51,9 +51,9 @@ splits. A still larger tree would take too much flash to be chosen."""
 
 _MANY_SPELLS = 2 * FOLDS
 _DRIFT_DOUBT, _DRIFT_PER_ERROR = 0.05, 2
-"""Where each class comes and goes so many times, the held-out blocks are themselves a fair test of
-drift. Made-up drift may then cost a design only this much, plus this multiple of its real errors.
-Without that limit, a slow reading that causes the label would be taken for one that drifts."""
+"""Cap the penalty from simulated drift, as a constant plus a multiple of the held-out error, where
+every class has many spells. The folds then test drift themselves, and without the cap a slow
+reading that causes the label would be penalised as drift."""
 
 _SIGNALS_SIZE, _SIGNAL_SIZE = 22, 8
 """The flash of having any derived signals, and of each one, in comparisons."""
@@ -61,6 +61,8 @@ _SIGNALS_SIZE, _SIGNAL_SIZE = 22, 8
 
 @dataclass(frozen=True)
 class _Recipe:
+    """The hyperparameters with which one set of trees is grown."""
+
     features: tuple[int, ...]
     price: float = _READ_PRICES[0]
     most_features: int = MOST_FEATURES
@@ -68,7 +70,7 @@ class _Recipe:
     distil: bool = False
     enlarged: int = 1
     real_rows_only: bool = False
-    """Otherwise a series' rows are joined by copies that are made to drift."""
+    """Otherwise a series is augmented with simulated drift."""
 
 
 def validated_trees(data: Dataset, sample: Sample, progress: Progress) -> list[Design]:
@@ -190,7 +192,7 @@ def _grown(data: Dataset, sample: Sample, recipe: _Recipe) -> list[tuple[Tree, .
         noises = [0.0] + [_RESTART_NOISE] * (recipe.restarts - 1)
         most = MOST_SPLITS * recipe.enlarged
         roots = [
-            grow(own, rows, recipe.features, price, recipe.most_features, noise, seed, most)
+            grow(own, rows, recipe.features, price, recipe.most_features, most, noise, seed)
             for seed, noise in enumerate(noises)
         ]
         pruned = (
@@ -212,14 +214,9 @@ def _size(sample: Sample, tree: Tree) -> float:
 def _validated(
     data: Dataset, sample: Sample, training: Sample, trees: Sequence[Tree], size: float
 ) -> Design:
-    """`training` has the sample's rows, and after them any that are made to drift."""
+    """`training` has the sample's rows, followed by any with simulated drift."""
     *trials, tree = trees
-    rows = np.arange(len(training.labels))
-    answers, costs = np.zeros(len(rows), np.intp), np.zeros(len(rows))
-    for fold, trial in enumerate(trials):
-        run_tree(
-            trial, sample.features, training.bins, rows[training.folds == fold], answers, costs
-        )
+    answers = run_trees(trials, sample.features, training.bins, training.folds).answers
     right, real = answers == training.labels, slice(len(sample.labels))
     recalls = np.bincount(sample.labels, right[real]) / np.bincount(sample.labels)
     accuracies = np.bincount(sample.folds, right[real] * sample.weights, FOLDS).astype(float)
@@ -228,9 +225,9 @@ def _validated(
         drift_loss = max(float(accuracies.sum() - right[real.stop :] @ weights / weights.sum()), 0)
     if data.spells.min() >= _MANY_SPELLS:
         drift_loss = min(drift_loss, _DRIFT_DOUBT + _DRIFT_PER_ERROR * (1 - accuracies.sum()))
-    run_tree(tree, sample.features, sample.bins, rows[real], answers, costs)
-    cost = float(costs[real] @ sample.shares)
-    deviations = np.bincount(sample.folds, (costs[real] - cost) * sample.shares, FOLDS)
+    costs = run_trees([tree], sample.features, sample.bins, np.zeros_like(sample.folds)).costs
+    cost = float(costs @ sample.shares)
+    deviations = np.bincount(sample.folds, (costs - cost) * sample.shares, FOLDS)
     error = FOLDS * standard_error(deviations.astype(float))
     columns = len({c for index in cuts_by_feature(tree) for c in sample.features[index].columns})
     cost += data.wake_cost

@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints
+from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.logs.fit.features import GAP, Feature, LoggedSensor
 
 MOST_COMPARISONS = 8000
 """About 60 KB of flash. A diagram with more is never chosen, so it is not counted to the end."""
+
+
+NO_ANSWER = -1
+"""The leaf at which a mote returns MDR_NO_READING."""
 
 
 class Split(NamedTuple):
@@ -20,28 +24,42 @@ class Split(NamedTuple):
     cut: int
     low: "Tree"
     high: "Tree"
-    mostly_high: bool = False
-    backup: "Tree | None" = None
+    default_high: bool = False
+    fallback: "Tree | None" = None
+    informative_gaps: bool = False
+    """The fallback was learned from the log's own gaps, so it is as good as a reading."""
 
     @property
     def silent(self) -> "Tree":
-        """Where no reading leads: to the backup, or else the way that most rows go."""
-        if self.backup is not None:
-            return self.backup
-        return self.high if self.mostly_high else self.low
+        """Where no reading leads: to the fallback, or else to the default side."""
+        if self.fallback is not None:
+            return self.fallback
+        return self.high if self.default_high else self.low
 
 
 Tree = Split | int
-"""A leaf is the index of a class."""
+"""A leaf is the index of a class, or `NO_ANSWER`."""
 
 Bins = Mapping[int, Ints] | Ints
 """Each row's fine bin, by feature."""
 
 
+class Leaf(NamedTuple):
+    """The rows that take one path through a tree."""
+
+    answer: int
+    rows: Ints
+    path: tuple[int, ...]
+    """The features that were read."""
+
+    degraded: bool
+    """Whether the path had to do without a reading."""
+
+
 def splits(tree: Tree | None) -> Iterator[Split]:
     if isinstance(tree, Split):
         yield tree
-        for child in (tree.low, tree.high, tree.backup):
+        for child in (tree.low, tree.high, tree.fallback):
             yield from splits(child)
 
 
@@ -61,8 +79,10 @@ def given(tree: Tree, feature: int, fine_bin: int) -> Tree:
         side = tree.high if fine_bin > tree.cut else tree.low
         return given(tree.silent if fine_bin == GAP else side, feature, fine_bin)
     low, high = given(tree.low, feature, fine_bin), given(tree.high, feature, fine_bin)
-    backup = None if tree.backup is None else given(tree.backup, feature, fine_bin)
-    return low if low == high else Split(*tree[:2], low, high, tree.mostly_high, backup)
+    if low == high and tree.fallback is None:
+        return low
+    fallback = None if tree.fallback is None else given(tree.fallback, feature, fine_bin)
+    return Split(*tree[:2], low, high, tree.default_high, fallback, tree.informative_gaps)
 
 
 def branches(tree: Split, cuts: Sequence[int]) -> list[Tree]:
@@ -84,18 +104,19 @@ def comparisons(tree: Tree) -> int:
 
 
 def leaves(
-    tree: Tree, bins: Bins, rows: Ints, path: tuple[int, ...] = ()
-) -> Iterator[tuple[int, Ints, tuple[int, ...]]]:
-    """Yield the answer, the rows and the features read, for each leaf that some rows reach."""
+    tree: Tree, bins: Bins, rows: Ints, path: tuple[int, ...] = (), degraded: bool = False
+) -> Iterator[Leaf]:
+    """Yield each leaf that some of these rows reach."""
     if not len(rows):
         return
     if not isinstance(tree, Split):
-        yield tree, rows, path
+        yield Leaf(tree, rows, path, degraded)
         return
     own, path = bins[tree.feature][rows], (*path, tree.feature)
-    yield from leaves(tree.low, bins, rows[own <= tree.cut], path)
-    yield from leaves(tree.high, bins, rows[(own > tree.cut) & (own != GAP)], path)
-    yield from leaves(tree.silent, bins, rows[own == GAP], path)
+    yield from leaves(tree.low, bins, rows[own <= tree.cut], path, degraded)
+    yield from leaves(tree.high, bins, rows[(own > tree.cut) & (own != GAP)], path, degraded)
+    degraded |= not tree.informative_gaps
+    yield from leaves(tree.silent, bins, rows[own == GAP], path, degraded)
 
 
 def averaged_columns(tree: Tree, features: Sequence[Feature]) -> set[LoggedSensor]:
@@ -103,11 +124,24 @@ def averaged_columns(tree: Tree, features: Sequence[Feature]) -> set[LoggedSenso
     return {features[s].columns[0] for s in cuts_by_feature(tree) if features[s].remembers}
 
 
-def run_tree(
-    tree: Tree, features: Sequence[Feature], bins: Bins, rows: Ints, answers: Ints, costs: Floats
-) -> None:
-    """Store the answer, and the cost of the columns read, for each of these rows."""
-    always = averaged_columns(tree, features)
-    for answer, reached, path in leaves(tree, bins, rows):
-        read = always.union(*(features[feature].columns for feature in path))
-        answers[reached], costs[reached] = answer, np.sum(sorted(column.cost for column in read))
+class Results(NamedTuple):
+    """What trees do in each row."""
+
+    answers: Ints
+    costs: Floats
+    degraded: Bools
+
+
+def run_trees(
+    trees: Sequence[Tree], features: Sequence[Feature], bins: Bins, folds: Ints
+) -> Results:
+    """Run each row through the tree that has the number of its fold."""
+    count = len(folds)
+    found = Results(np.zeros(count, np.intp), np.zeros(count), np.zeros(count, bool))
+    for fold, tree in enumerate(trees):
+        always = averaged_columns(tree, features)
+        for answer, rows, path, degraded in leaves(tree, bins, np.flatnonzero(folds == fold)):
+            read = always.union(*(features[feature].columns for feature in path))
+            found.answers[rows], found.degraded[rows] = answer, degraded
+            found.costs[rows] = np.sum(sorted(column.cost for column in read))
+    return found

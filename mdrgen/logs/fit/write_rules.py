@@ -1,50 +1,47 @@
-"""A tree and its holds as the `rules` of a deployment."""
+"""A tree and its debounces as the `rules` of a deployment."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from mdrgen.logs.fit.designs import Hold
+import numpy as np
+
+from mdrgen.logs.fit.debounce import next_state
+from mdrgen.logs.fit.designs import Debounce
 from mdrgen.logs.fit.features import GAP
-from mdrgen.logs.fit.holding import next_state
 from mdrgen.logs.fit.model import Tested
-from mdrgen.logs.fit.tree import Split, Tree, given
+from mdrgen.logs.fit.tree import NO_ANSWER, Split, Tree, given
 from mdrgen.table.diagram import DiagramBuilder, Node, Ref, answer_index
 
 
 def rule_steps(
     tree: Tree,
-    holds: Sequence[Hold],
-    usual: int,
+    debounces: Sequence[Debounce],
     tested: Mapping[int, Tested],
     classes: Sequence[str],
 ) -> list[dict[str, object]]:
     """Return the steps: a copy of the tree's diagram for each state of memory that is reached."""
-    holds = holds or [Hold()] * len(classes)
-    builder, roots = DiagramBuilder(), []
-
-    def state(answer: int, doubts: int) -> tuple[int, int]:
-        """States in which any other result changes the answer all behave alike."""
-        return (
-            (usual, holds[usual].patience - 1)
-            if doubts + 1 == holds[answer].patience
-            else (answer, doubts)
-        )
-
-    states = [state(usual, holds[usual].patience - 1)]
+    debounces = debounces or [Debounce()] * len(classes)
+    builder, roots, table = DiagramBuilder(), [], np.array(debounces)
+    states = [(NO_ANSWER, 0)]
 
     @cache
-    def step(tree: Tree, memory: tuple[int, int]) -> Ref:
+    def step(tree: Tree, memory: tuple[int, int], degraded: bool) -> Ref:
         if isinstance(tree, Split):
-            bins = (*tested[tree.feature].bins.tolist(), GAP)
-            *branches, silent = (step(given(tree, tree.feature, each), memory) for each in bins)
-            return builder.useful_node(Node(tree.feature, tuple(branches), silent))
-        answer, doubts, sleep = next_state(holds, *memory, tree)
-        if (following := state(answer, doubts)) not in states:
+            bins = tested[tree.feature].bins.tolist()
+            branches = tuple(step(given(tree, tree.feature, b), memory, degraded) for b in bins)
+            fallback, silent = given(tree, tree.feature, GAP), None
+            if fallback != NO_ANSWER:
+                silent = step(fallback, memory, degraded or not tree.informative_gaps)
+            return builder.useful_node(Node(tree.feature, branches, silent))
+        answer, doubts, sleep = next_state(table, *memory, tree, degraded)
+        # A state in which any other result changes the answer behaves like a fresh start.
+        following = states[0] if doubts + 1 >= max(debounces[answer][2:]) else (answer, doubts)
+        if following not in states:
             states.append(following)
-        return builder.answer((answer, sleep, states.index(following)))
+        return builder.answer((answer, int(sleep), states.index(following)))
 
     for memory in states:  # The list grows as states are reached.
-        roots.append(step(tree, memory))
+        roots.append(step(tree, memory, False))
     diagram = builder.finish(builder.node(Node(-1, tuple(roots))))
     roots = list(diagram.nodes[diagram.root].branches)
     order = [*range(diagram.root - 1, -1, -1), *range(-2, -2 - len(diagram.answers), -1)]
@@ -53,8 +50,9 @@ def rule_steps(
     def fields(ref: Ref) -> dict[str, object]:
         if ref >= 0:
             node = diagram.nodes[ref]
-            *then, silent = (number[child] for child in node.children)
-            return {"read": tested[node.sensor].name, "then": then, "silent": silent}
+            then = [number[branch] for branch in node.branches]
+            read: dict[str, object] = {"read": tested[node.sensor].name, "then": then}
+            return read if node.silent is None else read | {"silent": number[node.silent]}
         answer, sleep, following = diagram.answers[answer_index(ref)]
         timing = {"sleep": sleep, "next": number[roots[following]]}
         return {"answer": classes[answer]} | {k: n for k, n in timing.items() if n != 1}

@@ -277,9 +277,14 @@ class _Run:
 
     def _unanswered(self) -> Iterator[str]:
         unanswered = self.steps.status != Status.OK
+        # A fitted mote with no input left gives no answer, about as often as its sensors fail.
+        silent = self.steps.status == Status.NO_READING
+        failures = sum(sensor.failure for sensor in self.problem.sensors)
+        if self.problem.rules and silent.mean() <= min(2 * failures, 0.5):
+            unanswered &= ~silent
         if unanswered.sum() > MOST_UNANSWERED * len(unanswered):
             advice = (
-                "a sensor had no reading, so check its column, or give it a `failure`"
+                "a sensor had no reading, so check its column and its `failure`"
                 if self.steps.status[unanswered.argmax()] == Status.NO_READING
                 else "the model holds those readings impossible, so fit it again"
             )

@@ -1,4 +1,4 @@
-"""Made-up rows for a tree to learn from: labelled by a forest, or moved as readings drift."""
+"""Data augmentation: synthetic rows that a forest labels, or that simulate sensor drift."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,16 +15,16 @@ from mdrgen.logs.fit.tree import leaves
 _TREES = 20
 _MOST_ROWS = 8000
 _ROWS_FOR_EACH = 12
-"""More trees, or more made-up rows in all or for each real one, took longer and did no better."""
+"""More trees, or more synthetic rows in all or for each real one, took longer and did no better."""
 
 _NOISE = 0.8
 """The random scatter on each split's gain, which stands in for random subsets of the columns."""
 
 _FROM_FOREST, _FROM_DRIFT = 0.7, 0.5
-"""The part of the weight that the made-up rows have, beside the real ones."""
+"""The share of the total weight that the synthetic rows get."""
 
 _MIX = 0.3
-"""How far a made-up row lies from a real one, as a part of the way to another of its class."""
+"""How far a synthetic row is moved, as a fraction of the distance between two rows of its class."""
 
 _BLOCKS, _BLOCK_ROWS = 5, 30
 """Drift is measured between this many blocks of a class. Shorter blocks would show only noise."""
@@ -48,13 +48,15 @@ def distilled(sample: Sample, rows: Ints, allowed: Sequence[int]) -> Sample:
         moved = np.clip(np.rint(start + _MIX * (one - other)), 0, len(sample.edges[feature]))
         made = np.where(half, moved, np.where(rng.random(count) < _MIX, one, start))
         bins[feature] = np.where(np.max([start, one, other], 0) == GAP, start, made)
-    votes = np.zeros((count, sample.classes))
+    votes = np.zeros((count, sample.classes + 1))  # The last column is for NO_ANSWER.
     for seed in range(_TREES):
         drawn = rng.choice(rows, min(len(rows), _MOST_ROWS // 2))
-        tree, _ = prune(grow(sample, drawn, allowed, 0, len(allowed), _NOISE, seed), 1e-9, 0)
-        for answer, reached, _ in leaves(tree, bins, np.arange(count)):
-            votes[reached, answer] += 1
-    return _extended(sample, rows, real, bins, votes.argmax(1), np.ones(count), _FROM_FOREST)
+        root = grow(sample, drawn, allowed, 0, len(allowed), noise=_NOISE, seed=seed)
+        tree, _ = prune(root, 1e-9, 0)
+        for leaf in leaves(tree, bins, np.arange(count)):
+            votes[leaf.rows, leaf.answer] += 1
+    voted = np.where(votes[:, :-1].any(1), votes[:, :-1].argmax(1), sample.labels[real])
+    return _extended(sample, rows, real, bins, voted, np.ones(count), _FROM_FOREST)
 
 
 def feature_drifts(sample: Sample) -> Floats:
@@ -65,10 +67,10 @@ def feature_drifts(sample: Sample) -> Floats:
 
 
 def drifted(sample: Sample, drifts: Floats) -> Sample:
-    """Return a series' rows, and after them copies that are moved as drift would move them.
+    """Return a series' rows, followed by copies with simulated drift added.
 
-    A column that wanders along with the label then looks as poor as it will be, and so does a
-    threshold that a wandering class only just keeps clear of.
+    That penalises a column that only happened to drift along with the label, and a threshold with
+    little margin.
     """
     if not drifts.any():
         return sample
@@ -85,8 +87,8 @@ def drifted(sample: Sample, drifts: Floats) -> Sample:
 def _drift(values: Ints) -> float:
     """Return how far the medians of blocks of readings lie apart, beyond the spread in a block.
 
-    That serves as the standard deviation of the drift to come. It is a little much for a random
-    walk, but the columns that get chosen are those that have been lucky so far.
+    That serves as the standard deviation of the drift to come. It overstates a random walk a
+    little, which offsets the bias of choosing the columns that happened to drift least.
     """
     if (count := min(len(values) // _BLOCK_ROWS, _BLOCKS)) < 2:
         return 0.0
@@ -101,7 +103,7 @@ def _drift(values: Ints) -> float:
 def _extended(
     sample: Sample, rows: Ints, real: Ints, bins: Ints, labels: Ints, weights: Floats, part: float
 ) -> Sample:
-    """Return some rows, and after them the rows made from `real`, with `part` of the weight."""
+    """Return `rows`, followed by the synthetic rows, which come from `real` and weigh `part`."""
 
     def mixed(first: Floats, second: Floats) -> Floats:
         return np.concatenate([first * (1 - part) / first.sum(), second * part / second.sum()])
