@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from mdrgen.model.network import Count, Network, Variable
+from mdrgen.model.state_names import true_index
 from mdrgen.problem.problem import Problem, Settings
 
 
@@ -44,7 +45,9 @@ def fingerprint(problem: Problem) -> str:
         [state if repr(state.lower()) in settings else None for state in network[name].states]
         for name in problem.inferred
     ]
-    return sha256(repr((unnamed(problem), named)).encode()).hexdigest()
+    # The names also say which state is true, and a certificate counts that one as the alarm.
+    true = [true_index(network[name].states) for name in problem.inferred]
+    return sha256(repr((unnamed(problem), named, true)).encode()).hexdigest()
 
 
 def table_hashes(network: Network) -> Iterator[bytes]:

@@ -20,7 +20,7 @@ from mdrgen.output.ownership import (
 )
 from mdrgen.output.record import RECORD, record_bytes, recorded_files
 from mdrgen.output.reuse import SEALS, seals_bytes
-from mdrgen.output.sources import SOURCES, sources_bytes
+from mdrgen.output.sources import SOURCES, changed_sources, sources_bytes
 from mdrgen.text import listing
 
 
@@ -60,9 +60,13 @@ def write_output(build: Build, folder: Path | str, renumber: bool = False) -> li
 
 
 def check_output(build: Build, folder: Path | str) -> list[str]:
-    """Return a line for each stale, missing or left-over file. Line ends do not count."""
+    """Return a line for each stale, missing or left-over file. Line ends do not count.
+
+    Any edit of a source counts, as it does for `verify` and `simulate`.
+    """
     folder = Path(folder)
-    wanted, differences = _files(build, folder), []
+    wanted = _files(build, folder)
+    differences = [f"{path} has changed since the compile" for path in changed_sources(folder)]
     for name, data in wanted.items():
         if name in (SOURCES, SEALS):  # A moved folder or a newer mdrgen need not change the C.
             continue

@@ -50,12 +50,19 @@ def recorded_sources(folder: Path) -> list[SourceFile]:
     return [SourceFile(Path(os.path.normpath(base.joinpath(*e.path))), e.sha256) for e in entries]
 
 
+def changed_sources(folder: Path) -> list[Path]:
+    """Return the sources that are still where they were, and have changed since the compile."""
+    return [
+        recorded.path
+        for recorded in recorded_sources(folder)
+        if (now := source_file(recorded.path)) and now.digest != recorded.digest
+    ]
+
+
 def check_sources(folder: Path) -> None:
-    """Raise `CheckError` if a source is still where it was, and has changed since the compile."""
-    for recorded in recorded_sources(folder):
-        if (now := source_file(recorded.path)) and now.digest != recorded.digest:
-            raise CheckError(
-                f"has changed since {folder} was compiled from it, so its C may be out of date; "
-                "run `mdrgen compile` again",
-                Place(str(recorded.path)),
-            )
+    for path in changed_sources(folder):
+        raise CheckError(
+            f"has changed since {folder} was compiled from it, so its C may be out of date; "
+            "run `mdrgen compile` again",
+            Place(str(path)),
+        )

@@ -28,7 +28,7 @@ from mdrgen.verify.links import check_links
 from mdrgen.verify.measure import Footprint, decide_call, measure, step_call
 from mdrgen.verify.on_target import TargetRunner
 from mdrgen.verify.pruning import check_pruning
-from mdrgen.verify.recorded import recertify
+from mdrgen.verify.recorded import check_answers, recertify
 from mdrgen.verify.runner import Decider, Runner, TableInPython, deciding, stepping
 from mdrgen.verify.steps import HOST_ROWS, TARGET_ROWS, StepChecker
 from mdrgen.verify.targets import Processor, installed_target
@@ -177,6 +177,8 @@ def _check_table(
         )
     if members := _deciding(nodes[1:]):
         check_nodes(Checker(table, members), rng)
+    if build.format > 1:  # mdrgen 0.1 did not promise this.
+        check_answers(table, rng)
     if not problem.promise.per_reading:
         recertify(table)
         rates = dict(zip(problem.inferred_states, certificate.error_rates, strict=True))
