@@ -1,16 +1,16 @@
 """The record in an output folder: the whole build, and the names of the files written with it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from mdrgen.build import FORMAT, Build, Solution
 from mdrgen.errors import InputError, Place
-from mdrgen.output.stored import StoredBuild, restored, stored
+from mdrgen.output import records
+from mdrgen.output.stored import from_record, restored, stored
 
 RECORD = "mdrgen-build.json"
 
@@ -28,17 +28,13 @@ class _Envelope(msgspec.Struct, frozen=True):
 
 
 class _Solutions(msgspec.Struct, frozen=True):
-    """The one part of a `StoredBuild` that a recompile needs."""
+    """The one part of a `records.Build` that a recompile needs."""
 
-    solutions: list[Solution]
-
-
-def encoded(value: object) -> bytes:
-    return msgspec.json.encode(value, enc_hook=_plain)
+    solutions: list[records.Solution]
 
 
 def record_bytes(build: Build, files: Iterable[str]) -> bytes:
-    body = encoded(stored(build))
+    body = msgspec.json.encode(stored(build))
     envelope = _Envelope("mdrgen", FORMAT, list(files), _checksum(body), msgspec.Raw(body))
     return msgspec.json.encode(envelope) + b"\n"
 
@@ -54,16 +50,14 @@ def recorded_files(folder: Path) -> list[str]:
 def recorded_solutions(folder: Path) -> list[Solution]:
     """Return a record's solutions, unchecked, or none if they cannot be read."""
     try:
-        return msgspec.json.decode(_envelope(folder).build, type=_Solutions).solutions
+        found = msgspec.json.decode(_envelope(folder).build, type=_Solutions).solutions
+        return [from_record(solution) for solution in found]
     except (InputError, ValueError, RecursionError):
         return []
 
 
 def read_output(folder: Path | str) -> Build:
-    """Return the build that `write_output` put in a folder. It needs no other file.
-
-    An earlier release's record lacks the newer fields, whose defaults mean what it meant.
-    """
+    """Return the build that `write_output` put in a folder. It needs no other file."""
     envelope, place = _envelope(Path(folder)), Place(str(Path(folder, RECORD)))
     if not 1 <= envelope.format <= FORMAT:
         advice = f"upgrade mdrgen, or {_AGAIN}" if envelope.format > FORMAT else _AGAIN
@@ -71,7 +65,7 @@ def read_output(folder: Path | str) -> Build:
     try:
         if _checksum(bytes(envelope.build)) != envelope.checksum:
             raise ValueError("its checksum is wrong")
-        build = restored(msgspec.json.decode(envelope.build, type=StoredBuild))
+        build = restored(msgspec.json.decode(envelope.build, type=records.Build))
         return replace(build, format=envelope.format)
     except (msgspec.DecodeError, ValueError, IndexError) as error:
         raise InputError(f"is damaged ({error}); {_AGAIN}", place) from None
@@ -94,11 +88,3 @@ def _envelope(folder: Path) -> _Envelope:
 def _checksum(body: bytes) -> str:
     """White space does not count, so a formatter or a change of line ends does no harm."""
     return sha256(msgspec.json.format(body, indent=-1)).hexdigest()
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise NotImplementedError(type(value))

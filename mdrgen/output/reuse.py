@@ -15,7 +15,8 @@ import msgspec
 import numpy as np
 
 from mdrgen.build import Solution
-from mdrgen.output.record import encoded, recorded_solutions
+from mdrgen.output.record import recorded_solutions
+from mdrgen.output.stored import to_record
 
 SEALS = "mdrgen-seals.json"
 
@@ -27,7 +28,8 @@ class _Seals(msgspec.Struct, frozen=True):
 
 
 def seal(fingerprint: str, solution: Solution) -> str:
-    return sha256(_code_hash() + fingerprint.encode() + encoded(solution)).hexdigest()
+    record = msgspec.json.encode(to_record(solution))
+    return sha256(_code_hash() + fingerprint.encode() + record).hexdigest()
 
 
 def seals_bytes(seals: Mapping[str, str]) -> bytes:

@@ -1,77 +1,100 @@
-"""A `Build` as plain records, in which what agents share is stored once and found by index."""
+"""Converts between a `Build` and its `records`."""
 
-from collections.abc import Callable
-from copy import copy
-from dataclasses import Field, dataclass, fields, make_dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias, get_type_hints
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from mdrgen.arrays import Floats
 from mdrgen.build import Build, Mote, Solution
-from mdrgen.deployment.deployment import Deployment
 from mdrgen.model.network import Count, Network, Variable
-from mdrgen.problem.problem import Problem
+from mdrgen.output import records
 
 _FLOAT = np.dtype("<f8")
+_CLASSES: dict[type, type] = {record: kind for kind, record in records.RECORDS.items()}
 
 
-@dataclass(frozen=True)
-class _Array:
-    shape: tuple[int, ...]
-    data: bytes
+def stored(build: Build) -> records.Build:
+    pools = _Pools()
+    solutions: dict[Solution, int] = {}
+    deployment = to_record(build.deployment, pools.network)
+    motes = [
+        records.Mote(
+            to_record(mote.problem, pools.network),
+            solutions.setdefault(mote.solution, len(solutions)),
+        )
+        if mote.solution
+        else None
+        for mote in build.motes
+    ]
+    return records.Build(
+        list(pools.arrays),
+        list(pools.variables),
+        list(pools.networks),
+        deployment,
+        [to_record(replace(solution, certificate=solution.published)) for solution in solutions],
+        motes,
+    )
 
 
-@dataclass(frozen=True)
-class _StoredVariable:
-    name: str
-    states: tuple[str, ...]
-    parents: tuple[str, ...]
-    table: int | Count
-    previous_of: str | None = None
+def restored(build: records.Build) -> Build:
+    arrays = [np.frombuffer(array.data, _FLOAT).reshape(array.shape) for array in build.arrays]
+    variables = []
+    for each in build.variables:
+        table = arrays[each.table] if isinstance(each.table, int) else from_record(each.table)
+        variables.append(Variable(each.name, each.states, each.parents, table, each.previous_of))
+    networks = [Network.of(map(variables.__getitem__, members)) for members in build.networks]
+    deployment = from_record(build.deployment, networks)
+    solutions = [from_record(solution) for solution in build.solutions]
+    motes = (
+        Mote(agent, from_record(mote.problem, networks), solutions[mote.solution])
+        if mote
+        else Mote(agent, None, None)
+        for agent, mote in zip(deployment.agents, build.motes, strict=True)
+    )
+    return Build(deployment, tuple(motes))
 
 
-def _numbered(kind: type) -> type:
-    """Return a record with all of a dataclass's fields, but a number in place of its network."""
-    types = get_type_hints(kind) | {"network": int}
-    members = [(f.name, types[f.name], copy(f)) for f in _stored_fields(kind)]
-    return make_dataclass(kind.__name__, members)
+def to_record(value: Any, index_of: Callable[[Network], int] | None = None) -> Any:
+    """Return a value with every object in it replaced by its record, or a network by its index."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if record := records.RECORDS.get(type(value)):
+        return record(
+            *[to_record(getattr(value, key), index_of) for key in record.__struct_fields__]
+        )
+    if isinstance(value, tuple):
+        return tuple([to_record(item, index_of) for item in value])
+    if isinstance(value, Network) and index_of:
+        return index_of(value)
+    if isinstance(value, Mapping):
+        return {key: to_record(item, index_of) for key, item in value.items()}
+    return value.item() if isinstance(value, np.generic) else value
 
 
-def _stored_fields(record: Any) -> "list[Field[Any]]":
-    return [field for field in fields(record) if field.metadata.get("stored", True)]
-
-
-if TYPE_CHECKING:
-    _Problem: TypeAlias = Any
-    _Deployment: TypeAlias = Any
-else:
-    _Problem, _Deployment = _numbered(Problem), _numbered(Deployment)
-
-
-@dataclass(frozen=True)
-class _StoredMote:
-    problem: _Problem
-    solution: int
-
-
-@dataclass(frozen=True)
-class StoredBuild:
-    arrays: list[_Array]
-    variables: list[_StoredVariable]
-    networks: list[tuple[int, ...]]
-    deployment: _Deployment
-    solutions: list[Solution]
-    motes: list[_StoredMote | None]
-    """For each of the deployment's agents; None for one that only serves readings."""
+def from_record(value: Any, networks: Sequence[Network] = ()) -> Any:
+    """Undo `to_record`."""
+    if kind := _CLASSES.get(type(value)):
+        fields = {
+            key: from_record(getattr(value, key), networks) for key in value.__struct_fields__
+        }
+        if fields.get("network") is not None:
+            fields["network"] = networks[fields["network"]]
+        return kind(**fields)
+    if isinstance(value, tuple):
+        return tuple([from_record(item, networks) for item in value])
+    if isinstance(value, dict):
+        return {key: from_record(item, networks) for key, item in value.items()}
+    return value
 
 
 class _Pools:
     """Gives equal arrays, variables and networks one index. A lookup by identity comes first."""
 
     def __init__(self) -> None:
-        self.arrays: dict[_Array, int] = {}
-        self.variables: dict[_StoredVariable, int] = {}
+        self.arrays: dict[records.Array, int] = {}
+        self.variables: dict[records.Variable, int] = {}
         self.networks: dict[tuple[int, ...], int] = {}
         self._seen_arrays: dict[int, int] = {}
         self._seen_variables: dict[Variable, int] = {}
@@ -80,68 +103,17 @@ class _Pools:
         members = tuple(map(self._variable, network))
         return self.networks.setdefault(members, len(self.networks))
 
-    def _variable(self, variable: Variable) -> int:
-        if variable not in self._seen_variables:
-            table = variable.table
-            kept = table if isinstance(table, Count) else self._array(table)
-            values: dict[str, Any] = vars(variable) | {"table": kept}
-            record = _StoredVariable(**values)
-            self._seen_variables[variable] = self.variables.setdefault(record, len(self.variables))
-        return self._seen_variables[variable]
+    def _variable(self, each: Variable) -> int:
+        if each not in self._seen_variables:
+            table = (
+                to_record(each.table) if isinstance(each.table, Count) else self._array(each.table)
+            )
+            record = records.Variable(each.name, each.states, each.parents, table, each.previous_of)
+            self._seen_variables[each] = self.variables.setdefault(record, len(self.variables))
+        return self._seen_variables[each]
 
     def _array(self, array: Floats) -> int:
         if id(array) not in self._seen_arrays:
-            record = _Array(array.shape, np.asarray(array, _FLOAT).tobytes())
+            record = records.Array(array.shape, np.asarray(array, _FLOAT).tobytes())
             self._seen_arrays[id(array)] = self.arrays.setdefault(record, len(self.arrays))
         return self._seen_arrays[id(array)]
-
-
-def stored(build: Build) -> StoredBuild:
-    pools = _Pools()
-    solutions: dict[Solution, int] = {}
-    deployment = _recast(build.deployment, _Deployment, pools.network)
-    motes = [
-        _StoredMote(
-            _recast(mote.problem, _Problem, pools.network),
-            solutions.setdefault(mote.solution, len(solutions)),
-        )
-        if mote.solution
-        else None
-        for mote in build.motes
-    ]
-    return StoredBuild(
-        list(pools.arrays),
-        list(pools.variables),
-        list(pools.networks),
-        deployment,
-        [replace(solution, certificate=solution.published) for solution in solutions],
-        motes,
-    )
-
-
-def restored(build: StoredBuild) -> Build:
-    arrays = [np.frombuffer(array.data, _FLOAT).reshape(array.shape) for array in build.arrays]
-    variables = [
-        _with_table(v, arrays[v.table] if isinstance(v.table, int) else v.table)
-        for v in build.variables
-    ]
-    networks = [Network.of(map(variables.__getitem__, members)) for members in build.networks]
-    deployment = _recast(build.deployment, Deployment, networks.__getitem__)
-    motes = (
-        Mote(agent, _recast(m.problem, Problem, networks.__getitem__), build.solutions[m.solution])
-        if m
-        else Mote(agent, None, None)
-        for agent, m in zip(deployment.agents, build.motes, strict=True)
-    )
-    return Build(deployment, tuple(motes))
-
-
-def _with_table(variable: _StoredVariable, table: Floats | Count) -> Variable:
-    values: dict[str, Any] = vars(variable) | {"table": table}
-    return Variable(**values)
-
-
-def _recast(value: Any, kind: Any, network: Callable[[Any], object]) -> Any:
-    """Return a value's fields as another kind of record, with its network converted."""
-    kept = {field.name: getattr(value, field.name) for field in _stored_fields(value)}
-    return kind(**kept | {"network": network(value.network)})
