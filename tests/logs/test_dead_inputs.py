@@ -158,3 +158,9 @@ def test_replay_accepts_the_gaps_that_fit_saw_in_a_lone_sensor_but_not_its_death
     assert agent.passed
     assert answers == np.where(strip == "", "MDR_NO_READING", LABEL.astype(str)).tolist()
     assert not mote.run("strip")[0].passed
+
+
+def test_fallbacks_grow_with_the_number_of_classes(tmp_path, rng):
+    label = rng.integers(0, 16, ROWS)
+    columns = {"fine": noisy(rng, 20 * label), "rough": noisy(rng, 5 * rng.permutation(16)[label])}
+    assert Mote(tmp_path, columns | {"label": label}).accuracy("fine") > 0.95

@@ -15,13 +15,14 @@ from mdrgen.logs.fit.growth import grow, prune
 from mdrgen.logs.fit.sample import FOLDS, Dataset, Sample
 from mdrgen.logs.fit.tree import NO_ANSWER, Split, Tree, cuts_by_feature, leaves, splits
 
-_SPLIT_PRICE = 0.015
-"""The accuracy that each split of a fallback must gain while the input is dead."""
+_SPLIT_PRICE, _CLASS_PART = 0.015, 0.1
+"""The accuracy that each split of a fallback must gain while the input is dead. Among many classes,
+the second number's part of one class is enough."""
 
 _INPUT_PRICE = 0.1
-"""The same for an input that the mote would not otherwise need."""
+"""The accuracy that it must gain for an input that the mote would not otherwise need."""
 
-_MOST_SPLITS, _MOST_FEATURES = 12, 3
+_SPLITS_PER_CLASS, _MOST_FEATURES = 4, 4
 """The limits on one fallback, which is seldom used and should take little flash."""
 
 _DEAREST = 100
@@ -61,6 +62,7 @@ class _Fallbacks:
         self._columns = [feature.columns for feature in sample.features]
         self._tested, self._inputs = set(cuts_by_feature(tree)), self._inputs_of(tree)
         self._dearest = _DEAREST * fsum(column.cost for column in self._inputs)
+        self._split_price = min(_SPLIT_PRICE, _CLASS_PART / sample.classes)
         self._shared: dict[Columns, list[Tree]] = {}
         guess = min(self._error(answer, self._rows) for answer in range(sample.classes))
         self._most_error = guess - _LEAST_SKILL * max(guess - self._error(tree, self._rows), 0)
@@ -100,7 +102,7 @@ class _Fallbacks:
             resolved = (self._resolved(tree, dead) for tree in free if len(dead) == 1)
             free = [tree for tree in resolved if isinstance(tree, Split)]
         options = [(self._error(tree, rows, dead), tree) for tree in free]
-        if min((loss for loss, _ in options), default=1) > _SPLIT_PRICE:
+        if min((loss for loss, _ in options), default=1) > self._split_price:
             options += self._new_trees(rows, dead)
         if blind:
             options = [(loss, tree) for loss, tree in options if loss < self._most_error]
@@ -131,7 +133,7 @@ class _Fallbacks:
         own = [index for index in usable if self._inputs.issuperset(self._columns[index])]
         new = [i for i in usable if i not in own and self._columns[i][0].cost <= self._dearest]
         # A second dead input is rarer, so its fallback must gain more for its flash.
-        split_price, folds = _SPLIT_PRICE * len(dead) ** 2, sample.folds[rows]
+        split_price, folds = self._split_price * len(dead) ** 2, sample.folds[rows]
         for allowed in filter(None, [own, own + new] if new and len(dead) == 1 else [own]):
             grown = partial(self._grown, allowed, split_price / sample.weights[rows].sum())
             if isinstance(tree := grown(rows), Split) and np.ptp(folds):
@@ -143,7 +145,8 @@ class _Fallbacks:
     def _grown(self, allowed: Sequence[int], split_price: float, rows: Ints) -> Tree:
         # A token price for readings makes the cheaper of two like columns win.
         price = 0.001 / (max(self._columns[index][0].cost for index in allowed) or 1)
-        root = grow(self._sample, rows, allowed, price, _MOST_FEATURES, _MOST_SPLITS, fallback=True)
+        most = _SPLITS_PER_CLASS * self._sample.classes
+        root = grow(self._sample, rows, allowed, price, _MOST_FEATURES, most, fallback=True)
         return prune(root, split_price, 0)[0]
 
     def _error(self, tree: Tree, rows: Ints, dead: Columns = frozenset()) -> float:
