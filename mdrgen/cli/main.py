@@ -3,7 +3,12 @@
 import io
 import os
 import signal
+import socket
 import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -28,6 +33,11 @@ COMMANDS = (
     "explain",
 )
 
+_INTERRUPTED = 128 + signal.SIGINT
+
+_SECONDS_TO_UNWIND = 0.5
+"""How long a command has after Ctrl-C to end by itself, and so to delete its scratch files."""
+
 
 class Commands(click.Group):
     """Imports only the subcommand that runs: the `command` of the module of its name."""
@@ -45,12 +55,13 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         try:
-            super().invoke(ctx)
+            with _ended_by_ctrl_c():
+                super().invoke(ctx)
         except BrokenPipeError:
             raise
         except KeyboardInterrupt:
             # Click would exit 1, which says that a check failed.
-            _fail("interrupted", 128 + signal.SIGINT)
+            _fail("interrupted", _INTERRUPTED)
         except MdrgenError as error:
             _fail(str(error), error.exit_status)
         except OSError as error:
@@ -58,6 +69,44 @@ class Commands(click.Group):
             _fail(f"{place}{error.strerror or error}", InputError.exit_status)
         except MemoryError:
             _fail("this job needs more memory than the machine has", MdrgenError.exit_status)
+
+
+@contextmanager
+def _ended_by_ctrl_c() -> Iterator[None]:
+    """End the process soon after Ctrl-C, whatever it is doing.
+
+    Python raises `KeyboardInterrupt` only between the main thread's bytecodes. That is too late for
+    a compiled loop, a library's solver, or a wait for other threads. But it also writes each signal
+    to a socket at once, and a thread can watch that.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    watched, written = socket.socketpair()
+    written.setblocking(False)
+    unwound = threading.Event()
+
+    def watch() -> None:
+        if bytes([signal.SIGINT]) not in iter(lambda: watched.recv(1), b""):
+            watched.close()
+            return
+        time.sleep(_SECONDS_TO_UNWIND)
+        # While files are being replaced another handler is set, and the roll-back must finish.
+        while signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            time.sleep(_SECONDS_TO_UNWIND)
+        if not unwound.is_set():
+            show_cursor = b"\x1b[?25h\n" if os.isatty(2) else b""  # The progress display hides it.
+            os.write(2, show_cursor + b"mdrgen: error: interrupted\n")
+        os._exit(_INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
+    earlier = signal.set_wakeup_fd(written.fileno())
+    try:
+        yield
+    finally:
+        unwound.set()
+        signal.set_wakeup_fd(earlier)
+        written.close()
 
 
 def _fail(message: str, status: int) -> None:
