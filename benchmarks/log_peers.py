@@ -11,11 +11,11 @@ from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
 from mdrgen.arrays import Ints
+from mdrgen.deployment.log_options import LogOptions
 from mdrgen.logs.fit.columns import read_sensors
 from mdrgen.logs.fit.earlier import Earlier
 from mdrgen.logs.fit.features import Feature, differences, moving
 from mdrgen.logs.read.log import read_log
-from mdrgen.logs.read.period import period_and_restarts
 from mdrgen.progress import quiet
 
 PEERS = ("tree", "forest", "tree, derived", "forest, derived")
@@ -28,13 +28,11 @@ _MOST_ROWS = 20_000
 
 def peer_scores(early: Path, late: Path, label: str, time: str) -> list[tuple[float, float]]:
     """Return each peer's balanced accuracy on the late rows, and the columns it reads for one."""
-    log = read_log([early, late], [label])
+    log = read_log([early, late], [label], LogOptions(time=time or None))
     labels, cut = log.own_states(label)[1], len(log.sheets[0])
     names = [name for name in log.names if name not in (label, time)]
     columns = read_sensors(log, names, labels, {}, Earlier(), [], quiet)
-    fresh = log.file_starts
-    if time:
-        fresh |= period_and_restarts(log.seconds(time), fresh)[1]
+    fresh = log.file_starts | log.fresh
     raw = [Feature((column,)) for column in columns]
     derived = [*raw, *differences(columns, np.arange(cut)), *(moving(columns) if time else ())]
     scores: list[tuple[float, float]] = []

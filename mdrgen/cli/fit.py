@@ -49,6 +49,7 @@ def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dic
 @click.option("--second-sensor", is_flag=True, help="Have another column check the usual answer.")
 @click.option("--name", help="The agent's name; default: from the label.")
 @log_options
+@click.option("--blank", multiple=True, metavar="COLUMN=STATE", help="What an empty cell means.")
 @click.option("-o", "--output", metavar="DIR", required=True, type=PATH, help="Where to write.")
 @click.option("--force", is_flag=True, help="Overwrite files that are edited, or not from fit.")
 def command(

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from mdrgen import limits
 from mdrgen.errors import InputError, Place, suggest
 
 _ENDS = (("from", "to"), ("source", "target"))
@@ -24,11 +23,9 @@ class ListedRow(NamedTuple):
 
 def _rows(path: Path) -> list[ListedRow]:
     """Return the rows that hold something other than a comment."""
-    from mdrgen.formats.grid import (
-        Grid,  # DuckDB is slow to import, and most deployments have no lists.
-    )
+    from mdrgen.formats.grid import Grid, connect  # DuckDB is slow to load, and lists are rare.
 
-    grid = Grid(path, limits.SOURCE_FILE_BYTES, limits.LIST_LINES)
+    grid = Grid(path, connect(), is_list=True)
     rows = [
         ListedRow(grid.place(at), cells) for at, cells in enumerate(grid.rows(range(grid.count)))
     ]

@@ -1,6 +1,7 @@
 """The options that say how to read logs, and the `[log]` table in which `fit` records them."""
 
 from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
 
 from mdrgen.deployment.entry import Entry
 
@@ -16,16 +17,22 @@ class LogOptions:
     encoding: str | None = None
     columns: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    blank: tuple[str, ...] = ()
+
+    @property
+    def period_seconds(self) -> float | None:
+        return None if self.period is None else Entry(self.period, ("period",)).seconds()
 
     @classmethod
-    def of(cls, columns: object = (), missing: object = (), **texts: str | None) -> "LogOptions":
-        """Take a Python caller's values: a list may be one text, and a marker may be a number."""
+    def of(
+        cls, columns: Any = (), missing: Any = (), blank: Any = (), **texts: Any
+    ) -> "LogOptions":
+        """Take a caller's values, in which a list may be one text and a marker may be a number."""
         if isinstance(columns, str):
             columns = [name.strip() for name in columns.split(",")]
-        names, markers = (
-            tuple(str(item.value) for item in Entry(each).items()) for each in (columns, missing)
-        )
-        return cls(columns=names, missing=markers, **texts)
+        for key, value in (("columns", columns), ("missing", missing), ("blank", blank)):
+            texts[key] = tuple(str(item.value) for item in Entry(value).items())
+        return cls(**texts)
 
     def over(self, recorded: "LogOptions") -> "LogOptions":
         """Return these options, with the recorded ones in place of those that are not given."""
@@ -39,14 +46,9 @@ NO_OPTIONS = LogOptions()
 def read_log_options(top: Entry) -> LogOptions:
     """Return what a deployment file says under `[log]`, and its `time_column`."""
     table = top.get("log").table([field.name for field in fields(LogOptions)][1:])
-    columns, missing = (
-        # A column that is of no use may have an empty name.
-        tuple(item.name() if item.value != "" else "" for item in table.pop(key, Entry([])).items())
-        for key in ("columns", "missing")
-    )
-    texts = {key: entry.name() for key, entry in table.items()}
+    lists = {key: table.pop(key).value for key in ("columns", "missing", "blank") if key in table}
     time = top.get("time_column").name() if top.get("time_column") else None
-    return LogOptions(time, columns=columns, missing=missing, **texts)
+    return LogOptions.of(time=time, **lists, **{key: entry.name() for key, entry in table.items()})
 
 
 def with_log_options(deployment_text: str, options: LogOptions) -> str:

@@ -16,7 +16,7 @@ Relation = Mapping[str, Sequence[str]]
 
 _TOP_KEYS = (
     *("model", "individuals", "relations", "given", "sensors", "radio", "agents"),
-    *("time_column", "lasts", "groups", "nodes", "power", "unused"),
+    *("time_column", "log", "lasts", "groups", "nodes", "power", "unused"),
 )
 _LIST_FILES = (".csv", ".tsv", ".txt")
 _AGENT_KEYS = ("each", "name", "infer", "sensors", "peers", "rules", "reference_sensors")

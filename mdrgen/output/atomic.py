@@ -18,7 +18,7 @@ _STOPS = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM", 
 
 def refuse_inputs(paths: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse to write a file that the command has read, by whatever path or link it is named."""
-    read = [Path(file) for file in inputs if Path(file).is_file()]
+    read = [f for each in map(Path, inputs) for f in (each, *each.rglob("*")) if f.is_file()]
     for path in paths if read else ():
         real = Path(os.path.realpath(path))
         if real.is_file() and any(map(real.samefile, read)):

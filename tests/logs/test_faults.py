@@ -66,7 +66,7 @@ INFLUX = "#group,false,false,false,true\n,result,_time,_value,_field"
 LOGS = {
     "clean.csv": (text(), 0, ""),
     "sentinel.csv": (every(10, 2, "-127.00"), 12, r":5: '-127.00' .* marker .*\(12 in all"),
-    "sentinel_rare.csv": (every(100, 2, "65535"), 2, r"marker .*\(2 in all"),
+    "sentinel_rare.csv": (every(100, 2, "4294967295"), 2, r"marker .*\(2 in all"),
     "unavailable_label.csv": (every(10, 1, "unavailable"), 0, r":5: .*\(12 in all"),
     "unavailable_number.csv": (every(10, 2, "unknown"), 12, r":5: .*\(12 in all"),
     "overflow.csv": (every(100, 2, "ovf"), 2, r":5: 'ovf' .*\(2 in all"),

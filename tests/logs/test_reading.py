@@ -11,7 +11,6 @@ from mdrgen import limits
 from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
 from mdrgen.logs.read.log import UNKNOWN, read_log
-from mdrgen.logs.read.period import period_and_restarts
 from tests.support import SHARED, needs_shared
 
 CLEAN = """time,temp,light,state
@@ -28,11 +27,11 @@ VALUES = {
 HEADER, *ROWS = CLEAN.splitlines()
 
 
-def log_of(tmp_path, *texts, wanted=tuple(VALUES)):
+def log_of(tmp_path, *texts, wanted=tuple(VALUES), **options):
     paths = [tmp_path / f"log{index or ''}.csv" for index in range(len(texts))]
     for path, text in zip(paths, texts, strict=True):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_log(paths, wanted)
+    return read_log(paths, wanted, LogOptions.of(**options))
 
 
 def values_of(log, names=tuple(VALUES)):
@@ -114,8 +113,7 @@ def test_a_log_reads_the_same_however_it_is_saved(tmp_path, form):
 REFUSED = {
     "": "log.csv: is empty",
     HEADER: "log.csv:1: has no rows",
-    '{"temp": 1, "state": "a"}\n' * 9: "log.csv: is not a table of text",
-    CLEAN.encode("utf-32"): "log.csv: is not a table of text",
+    CLEAN.encode("utf-32"): "log.csv: is not a table; .* --encoding",
     CLEAN.replace("temp", "tmp"): "log.csv:1: .*no column 'temp'.*did you mean 'tmp'",
     "Title\n" + CLEAN.replace("time", "temp"): "log.csv:2: columns 1 and 2 are both named",
     lines(HEADER, *ROWS * 9).replace("-2.25", "ERR"): "log.csv:3: 'ERR' in .*'temp'.* --missing",
@@ -227,7 +225,12 @@ def test_the_broken_line_of_the_forest_fires():
         ((16, 34), -127, True),
         ((-20, 40), -127, True),
         ((2, 1500), -200, True),
-        ((400, 2000), 65535, True),
+        ((400, 2000), 2**32 - 1, True),
+        ((16, 34), -32768, True),
+        ((-300, 300), -32768, False),
+        ((0, 300), 999.9, False),
+        ((400, 2000), 9999, False),
+        ((0, 900), 65535, False),
         ((16, 34), 900, False),
         ((1010, 1013), 999, False),
         ((0, 30), 1023, False),
@@ -244,7 +247,7 @@ def test_a_marker_is_no_reading_and_an_extreme_value_is_one(tmp_path, usual, ext
 
 def test_columns_and_missing_values_can_be_given(tmp_path):
     (tmp_path / "log.csv").write_text(lines(*ROWS).replace(",,", ",85.0,") + "08:04,1,E,E\n")
-    log = read_log([tmp_path / "log.csv"], ["state"], LogOptions.of(HEADER, ["85", "E"]))
+    log = read_log([tmp_path / "log.csv"], ["state"], LogOptions.of(HEADER, ["temp=85", "E"]))
     more = zip(VALUES, [1, None, None], strict=True)
     assert values_of(log) == {name: [*VALUES[name], last] for name, last in more}
     assert (log.markers("temp"), log.matching(["t*", "LIGHT"])) == ((85,), HEADER.split(",")[:3])
@@ -272,19 +275,28 @@ def test_readings_are_joined_by_time_and_devices_stay_apart(tmp_path):
         "2026.02.01 23:59|2026.02.02 00:00|2026.02.02 00:01",
         "23:59:00|00:00:00|00:01:00",
         "1769990340000|1769990400000|1769990460000",
-        "46054.99930556|46055|46055.00069444",
+        "2026/02/01T23:59:00z|2026/02/02T00:00:00z|2026/02/02T00:01:00z",
+        "2026-03-08 01:59:00 -0500|2026-03-08 03:00:00 -0400|2026-03-08 03:01:00 -0400",
+        "2026-03-29 01:59:00 CET|2026-03-29 03:00:00 CEST|2026-03-29 03:01:00 CEST",
+        "11/1/2026 1:59:00 AM PDT|11/1/2026 1:00:00 AM PST|11/1/2026 1:01:00 AM PST",
+        "2026-02-01 23:59:00 +0530 IST|2026-02-01T18:30:00Z|2026-02-01 18:31:00 UTC",
+        "23:59:00|24:00:00|24:01:00",
+        "23:59:00|1 day 0:00:00|1 days 00:01:00",
+        "00:01:00|00:00:00|23:59:00",
     ],
 )
 def test_times_become_seconds(tmp_path, times):
-    log = log_of(tmp_path, lines("t,x", *(f"{time},1" for time in times.split("|"))), wanted=["t"])
+    log = log_of(
+        tmp_path, lines("t,x", *(f"{t},1" for t in times.split("|"))), wanted="x", time="t"
+    )
     assert np.diff(log.seconds("t")).tolist() == [60, 60]
 
 
 @pytest.mark.parametrize("name", ["day", "hour"])
 def test_a_date_and_a_time_of_day_may_have_a_column_each(tmp_path, name):
-    rows = ["12/03/2004;23.00.00;1", "13/03/2004;00.00.00;2", "15/03/2004;01.00.00;3"]
-    log = log_of(tmp_path, lines("day;hour;x", *rows), wanted=["x"])
-    assert (np.diff(log.seconds(name)) / 3600).tolist() == [1, 49]
+    rows = ["12/03/2004;23.00.00;1", "13/03/2004;00.00.00;2", "13/03/2004;01.00.00;3"]
+    log = log_of(tmp_path, lines("day;hour;x", *rows), wanted=["x"], time=name)
+    assert (np.diff(log.seconds(name)) / 3600).tolist() == [1, 1]
 
 
 def test_what_sketches_print(tmp_path):
@@ -318,7 +330,7 @@ def test_a_clock_that_starts_again_is_told_from_wear(tmp_path):
     assert (bool(log.clock_reason("a")), log.clock_reason("b")) == (True, None)
 
 
-def test_a_step_back_or_a_long_gap_is_a_fresh_start():
-    seconds = np.array([0, 10, 20, np.nan, 40, 90, 141, 151, 5, 15])
-    period, fresh = period_and_restarts(seconds, np.arange(10) == 0)
-    assert (period, np.flatnonzero(fresh).tolist()) == (10, [0, 6, 8])
+def test_a_step_back_or_a_long_gap_is_a_fresh_start(tmp_path):
+    times = [0, 10, 20, "", 40, 90, 141, 151, 5, 15]
+    log = log_of(tmp_path, lines("t,x", *(f"{t},1" for t in times)), wanted=["x"], time="t")
+    assert (log.period, np.flatnonzero(log.fresh).tolist()) == (10, [0, 6, 8])

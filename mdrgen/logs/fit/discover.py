@@ -24,7 +24,6 @@ from mdrgen.logs.fit.sample import FOLDS, Dataset, Sample, assign_folds, draw_sa
 from mdrgen.logs.fit.selection import validated_trees
 from mdrgen.logs.fit.tree import Tree, cuts_by_feature, splits
 from mdrgen.logs.read.log import Log, listed
-from mdrgen.logs.read.period import period_and_restarts
 from mdrgen.progress import Progress
 from mdrgen.text import significant
 
@@ -116,8 +115,6 @@ def _posed(
 ) -> tuple[Dataset, Subject]:
     label = log.require(request.infer)
     time = None if request.time is None else log.require(request.time)
-    if label == time:
-        raise InputError(f"{label!r} is what is inferred, so it cannot be the time too")
     if label in (log.require(name) for name in request.sensors if name in log):
         raise InputError(f"{label!r} is what is inferred, so it cannot be a sensor too")
     agent = _agent_name(label, request.name, earlier)
@@ -134,9 +131,7 @@ def _posed(
     names = [name for name in names if name not in (label, time)]
     columns = read_sensors(log, names, labels, costs, earlier, notes, progress)
     sensors = without_trends(columns, labels, bool(time), notes)
-    period, fresh = (
-        period_and_restarts(log.seconds(time), log.file_starts) if time else (None, log.file_starts)
-    )
+    period, fresh = log.period, log.fresh
     data = Dataset(sensors, labels, fresh, bool(time), request.balanced, request.derived)
     data = replace(
         data, wake_cost=wake_cost, budget=request.budget, second_sensor=request.second_sensor

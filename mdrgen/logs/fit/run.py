@@ -13,6 +13,7 @@ from mdrgen.logs.fit.earlier import read_earlier
 from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE, Fit
 from mdrgen.logs.fit.folder import write_files
 from mdrgen.logs.fit.structured import fit_deployment
+from mdrgen.logs.read.header import fold
 from mdrgen.logs.read.log import read_log
 from mdrgen.progress import Progress, quiet
 
@@ -36,6 +37,7 @@ def fit_logs(
     name: str | None = None,
     columns: Sequence[str] = (),
     missing: Sequence[str] = (),
+    blank: Sequence[str] = (),
     hold_out_by: str | None = None,
     time_unit: str | None = None,
     period: str | None = None,
@@ -51,10 +53,11 @@ def fit_logs(
     column check the commonest answer. `time` names the column that makes the rows consecutive
     rounds. `name` is the agent's, and by default comes from the label.
 
-    `columns` names those of a log with no header. `missing` lists values that mean no reading,
-    each as "VALUE" or "COLUMN=VALUE". `hold_out_by` names the column of each row's device, person
-    or site. `time_unit` is that of a column of numbers, as in "ms". `period` is the length of a
-    round where rows are not evenly spaced, as in "5min". `encoding` is that of the files' text.
+    `columns` names those of a log with no header. `missing` lists values that mean no reading, each
+    as "VALUE" or "COLUMN=VALUE", and `blank` the states of empty cells, each as "COLUMN=STATE".
+    `hold_out_by` names the column of each row's device, person or site. `time_unit` is that of a
+    column of numbers, as in "ms". `period` is the length of a round where rows are not evenly
+    spaced, as in "5min". `encoding` is that of the files' text.
 
     Only with `force` is a file overwritten that is not as an earlier fit left it.
     """
@@ -64,6 +67,7 @@ def fit_logs(
     options = LogOptions.of(
         columns,
         missing,
+        blank,
         time=time,
         hold_out_by=hold_out_by,
         time_unit=time_unit,
@@ -86,6 +90,8 @@ def fit_logs(
         name,
     )
     if infer is not None:
+        if fold(infer) == fold(time or ""):
+            raise InputError(f"{infer!r} is what is inferred, so it cannot be the time too")
         log = read_log(paths, [infer, *sensors], options, label=infer)
         fit = discover(log, request, earlier, progress)
     elif request != Request("", time=time):

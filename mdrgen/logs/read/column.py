@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from unicodedata import normalize
@@ -14,19 +14,16 @@ from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import InputError
 from mdrgen.formats.grid import Grid
 from mdrgen.logs.read.header import fold
+from mdrgen.model.state_names import truth
 
-NO_STATE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "unavailable", "unknown"}
-NO_STATE |= {"-127", "-999", "-9999"}
+NO_STATE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "unavailable", "-127", "-999"}
+NO_STATE |= {"-9999"}
 NO_NUMBER = NO_STATE | {"-nan", "none", "nil", "missing", "n.a.", "-", "--", "---", "–", "—", "."}
-NO_NUMBER |= {"ovf", "inf", "-inf", "+inf", "infinity", "-infinity"}
+NO_NUMBER |= {"unknown", "ovf", "inf", "-inf", "+inf", "infinity", "-infinity"}
 
-MARKERS = (
-    *(-127, -196.6, -200, -99.9, -999, -999.9, -6999, -7999, -9999, -99999, -32768, -3276.8),
-    *(999.9, 9999, 9999.9, 99999, 32767, 3276.7, 65535, 6553.5, 655.35, 2**31 - 1, 2**32 - 1),
-    *(-273.15, -(2**31), 9.9e37, -9.9e37),
-)
-"""What drivers and loggers commonly write for no reading. Values at which sensors saturate, such
-as 255, 999, 1023 and 4095, are real readings and are not listed."""
+_MARKERS = {-127, -196.6, -200, -273.15, -99.9, -999, -999.9, -6999, -7999, -9999, -99999}
+_MARKERS |= {-(2**31), 2**31 - 1, 2**32 - 1, 9.9e37, -9.9e37}
+"""What drivers and loggers commonly write for no reading. No sensor saturates at these."""
 
 _OTHER = {".": ",", ",": "."}
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1.234 may be about one, or a thousand.
@@ -57,6 +54,11 @@ def state_key(text: str) -> str:
     return fold(text)
 
 
+def same_class(one: str, other: str) -> bool:
+    """Say whether two texts name one class, as "On" and "on" do, or "yes" and "true"."""
+    return state_key(one) == state_key(other) or truth(one) is truth(other) is not None
+
+
 @lru_cache(maxsize=1024)
 def _number_and_unit(text: str) -> tuple[str, str]:
     """Split "21.5 °C", "temp:21.5" or ">1000". Text that holds no number gives two empty parts."""
@@ -82,11 +84,15 @@ class Column:
     rows: Ints
     """The grid's row for each row of the log, or -1 where there is none."""
 
-    missing: frozenset[str]
-    """The `state_key` of each value that the user said means no reading."""
-
     file_mark: str | None
     """The decimal mark that the file's first rows show."""
+
+    missing: frozenset[str] = frozenset()
+    """The `state_key` of each value that the user or the exporter means as no reading."""
+
+    def at(self, rows: Ints) -> "Column":
+        """Return the column with only these of its rows, where -1 gives an empty cell."""
+        return replace(self, rows=np.where(rows < 0, -1, self.rows[rows]))
 
     def error(self, row: int, cause: str) -> InputError:
         """Return an error that names a cell's file, line, text and column, then the cause."""
@@ -186,16 +192,13 @@ class Column:
 
 def find_markers(values: Floats) -> list[float]:
     """Return the well-known markers among these values that lie far outside all the others."""
-    suspects = np.isin(values, MARKERS)
+    # The low end of 16 bits is also the full scale of a signed sensor, such as an accelerometer.
+    suspects = np.isin(values, [*_MARKERS, -32768, -3276.8])
     rest = values[~suspects & ~np.isnan(values)] if suspects.any() else values[:0]
-    if not len(rest):
-        return [marker for marker in np.unique(values[suspects]).tolist() if marker < 0]
-    low, middle, high = np.quantile(rest, [0, 0.5, 1])
+    low, middle = np.quantile(rest, [0, 0.5]) if len(rest) else (0, 0)
     found = []
     for marker in np.unique(values[suspects]).tolist():
-        gap, reach = (low - marker, middle - low) if marker < 0 else (marker - high, high - middle)
-        if marker < 0 <= low or (
-            gap > max(abs(marker) / 2, 2 * reach) and (low < high or marker < 0)
-        ):
+        is_far = marker in _MARKERS and low - marker > max(-marker / 2, 2 * (middle - low))
+        if is_far or low >= 0 or marker > 0:
             found.append(marker)
     return found

@@ -4,47 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from statistics import median
 
-from mdrgen.errors import InputError, Place, suggest
 from mdrgen.text import listing
 
 NUMERIC = r"[-+−]?[.,]?\d"
 """How a number, a date or a time begins."""
 
 _NAMED_NUMBER = re.compile(rf"([^\W\d][\w ]*)[:=] *{NUMERIC}")
-
-
-@dataclass(frozen=True)
-class Header:
-    place: Place
-    names: tuple[str, ...]
-
-    @cached_property
-    def _positions(self) -> dict[str, list[int]]:
-        positions: dict[str, list[int]] = {}
-        for index, name in enumerate(self.names):
-            positions.setdefault(fold(name), []).append(index)
-        return positions
-
-    def find(self, name: str) -> int | None:
-        """Return a column's position: by its exact name, or else in any letter case."""
-        alike = self._positions.get(fold(name), [])
-        found = [index for index in alike if self.names[index] == name.strip()] or alike
-        if len(found) > 1:
-            cause = f"columns {found[0] + 1} and {found[1] + 1} are both named {name!r}"
-            raise InputError(f"{cause}; rename one, or name all columns with --columns", self.place)
-        return found[0] if found else None
-
-    def lacks(self, name: str) -> InputError:
-        """Return the error for a column that is needed and absent."""
-        names = [known for known in self.names if known]
-        return InputError(
-            f"the log has no column {name!r} (it has {listed(names, 24)}){suggest(name, names)}",
-            self.place,
-        )
 
 
 def listed(texts: Sequence[str], most: int = 8) -> str:

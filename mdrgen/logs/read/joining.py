@@ -1,124 +1,148 @@
-"""Join a log that has one reading to a row into rounds. Each value stands until the next."""
+"""Make a log's rows into rounds: in order, one device at a time, and evenly spaced."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from mdrgen import limits
-from mdrgen.arrays import Floats, Ints
+from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
-from mdrgen.formats.grid import quoted
 from mdrgen.logs.read.column import Column
-from mdrgen.logs.read.header import Header, fold
+from mdrgen.logs.read.header import fold, listed
+from mdrgen.logs.read.period import is_even, resampled, restarts, steps_of, uneven, usual_step
+from mdrgen.logs.read.series import DEVICE, Series, long_series, sparse_series
 from mdrgen.logs.read.sheet import Sheet
-from mdrgen.logs.read.times import TIME_NAME, clock_reason, holds_dates, read_seconds
-from mdrgen.text import printable
-
-_NAME = (
-    r"entity_id|_?field|(sensor|variable|parameter|metric|channel|feed|tag)([ _]?(name|id|type))?"
-)
-_NAME += r"|name|key|topic|type|item|measurement"
-_VALUE = r"_?value|state|reading|val|payload"
-_SOURCE = r"_measurement|(device|node|mote|station|sensor|host|room|location|site)([ _]?(name|id))?"
-
-Reports = list[tuple[Column, Ints]]
-"""Columns, each with the rows of the sheet in which it has a new value."""
+from mdrgen.logs.read.times import TIME_NAME, holds_dates, read_seconds
+from mdrgen.text import duration_text, significant
 
 
-def joined(sheet: Sheet, wanted: Sequence[str], notes: list[str]) -> Sheet:
-    """Return a sheet with a row for each round: the same one, if it has that form already."""
-    timed = (c for c in sheet.columns if TIME_NAME.fullmatch(fold(c.name)))
-    time = next((c for c in timed if c.name not in ("_start", "_stop")), None)
-    time = time or next(filter(holds_dates, sheet.columns[:3]), None)
-    reports = time and (_long(sheet, time, wanted) or _sparse(sheet, time))
-    if not (time and reports):
-        return sheet
-    seconds = read_seconds(time, sheet.columns)
-    order = np.argsort(seconds, kind="stable")[: np.sum(~np.isnan(seconds))]
-    rank = np.full(len(sheet), len(sheet))
-    rank[order] = np.arange(len(order))
-    ranks = [np.sort(rank[rows]) for _, rows in reports]
-    ends = _round_ends(seconds[order], max(ranks, key=len))
-    if len(ends) * len(reports) > limits.LOG_CELLS:
-        raise InputError(f"is over the limit of {limits.LOG_CELLS:,} cells", sheet.header.place)
-    columns = [replace(time, rows=time.rows[order[ends]])]
-    for (column, _), own in zip(reports, ranks, strict=True):
-        latest = np.searchsorted(own, ends, "right") - 1
-        rows = column.rows[order[np.minimum(own[latest], len(order) - 1)]]
-        columns.append(replace(column, rows=np.where(latest < 0, -1, rows)))
-    named = {column.name for column in columns}
-    columns += [
-        replace(column, rows=column.rows[order[ends]])
-        for column in filter(None, map(sheet.get, wanted))
-        if column.name not in named
-    ]
+def in_rounds(
+    sheet: Sheet, wanted: Sequence[str], label: str | None, options: LogOptions, notes: list[str]
+) -> tuple[Sheet, float | None]:
+    """Return a sheet with a row for each round, and its period if the rows were put on a grid."""
+    named = [c for c in sheet.columns if TIME_NAME.fullmatch(fold(c.name))]
+    time = sheet.get(options.time) or next(
+        chain(named, filter(holds_dates, sheet.columns[:3])), None
+    )
+    group, keys = sheet.get(options.hold_out_by), set(map(fold, wanted))
+    others = [column for column in sheet.columns if column not in (time, group)]
+    series = time and (long_series(sheet, others, keys) or sparse_series(others))
+    if not (time and (series or sheet.get(options.time))):
+        return sheet, None
+    seconds, period = read_seconds(time, sheet.columns, options.time_unit), options.period_seconds
+    groups = group.texts()[1] if group else np.zeros(len(sheet), int)
+    order = np.lexsort((seconds, groups) if series else (groups,))
+    if np.nansum(np.sign(np.diff(seconds[order]))) < 0:  # The newest row comes first.
+        order = order[::-1]
+    if series or period:
+        order = order[~np.isnan(seconds[order])]
+    seconds, starts = seconds[order], np.diff(groups[order], prepend=-1) != 0
+    spare = [column.at(order) for column in others if fold(column.name) not in keys]
+    if series:
+        rank = np.full(len(sheet), -1)
+        rank[order] = np.arange(len(order))
+        series = [
+            (column.at(order), own)
+            for column, rows in series
+            if len(own := np.setdiff1d(rank[rows], -1))
+        ]
+        rows, seconds, period = _rounds_of_series(
+            sheet, seconds, starts, series, spare, label, period
+        )
+        columns = [column.at(order[rows]) for column in (time, group) if column]
+        for column, own in series:
+            latest = own[np.searchsorted(own, rows, "right") - 1]
+            stands = (latest <= rows) & (groups[order[latest]] == groups[order[rows]])
+            columns.append(column.at(np.where(stands, latest, -1)))
+    else:
+        steps = steps_of(seconds, starts)
+        _refuse_mixed_devices(spare, steps)
+        if not period or _is_coarse(steps, period):
+            return Sheet(sheet.place, tuple(c.at(order) for c in sheet.columns), seconds), None
+        step, classes = usual_step(steps), sheet.get(label)
+        polled = _is_polled(steps, classes and classes.at(order))
+        fresh = restarts(seconds, step if polled else np.inf) | starts
+        rows, seconds = _on_grid(seconds, fresh, step, period, len(sheet.columns))
+        columns = [column.at(order[rows]) for column in sheet.columns]
     notes.append(
-        f"{time.grid.file}: joined {len(sheet):,} readings by {time.name!r} into {len(ends):,} "
-        "rows, in which each value stands until the next"
+        f"{sheet.place.file}: joined {len(order):,} readings into {len(rows):,} rows with a period "
+        f"of {duration_text(period)}; each value stands until the next, at most for "
+        + duration_text(period * np.bincount(rows).max())
     )
-    return Sheet(Header(sheet.header.place, tuple(c.name for c in columns)), tuple(columns))
+    return Sheet(sheet.place, tuple(columns), seconds), period
 
 
-def _round_ends(seconds: Floats, fastest: Ints) -> Ints:
-    """Return the last reading of each round: the one before the round's longest pause.
-
-    A round has one reading of the column that reports most often, at the positions `fastest`.
-    """
-    fastest = fastest[fastest < len(seconds)]
-    pauses = np.append(np.diff(seconds), np.inf)[fastest[0] :]
-    starts = fastest - fastest[0]
-    longest = np.repeat(np.maximum.reduceat(pauses, starts), np.diff(starts, append=len(pauses)))
-    ends = np.flatnonzero(pauses == longest)
-    return ends[np.searchsorted(ends, starts)] + fastest[0]
+def _is_polled(steps: Floats, label: Column | None) -> bool:
+    """Say whether readings come at a steady rate, so that a pause means that the logger was off."""
+    return is_even(np.where(steps > 0, steps, np.nan), label.texts()[1] if label else None)
 
 
-def _long(sheet: Sheet, time: Column, wanted: Sequence[str]) -> Reports:
-    """Return the series of a log whose rows each hold a time, a name and a value."""
-    keys = set(map(fold, wanted))
-    others = [c for c in sheet.columns if c is not time and fold(c.name) not in keys]
-    absent = {key for key in keys if sheet.get(key) is None}
+def _is_coarse(steps: Floats, period: float) -> bool:
+    """Say whether rows are one period apart under a clock that is too coarse to show it."""
+    repeated = float(np.mean(steps == 0))
+    return repeated > 0.25 and abs(usual_step(steps) * (1 - repeated) - period) < period / 10
 
-    def headed(pattern: str) -> list[Column]:
-        return [column for column in others if re.fullmatch(pattern, fold(column.name))]
 
-    holding = [c for c in others[:16] if absent and absent & set(map(fold, c.sample))]
-    names = holding or [c for c in headed(_NAME) if c.unit is None]
-    values = headed(_VALUE) or (others if holding and len(others) == 2 else [])
-    values = [column for column in values if column not in names[:1]]
-    if not (names and values) or (not absent and len(others) > 4):
-        return []
-    # The same name may come from several devices, whose series must stay apart.
-    parts = [names[0].cell]
-    for source in headed(_SOURCE):
-        counts = f"count(DISTINCT ({parts[-1]}, {source.cell})) > count(DISTINCT {parts[-1]})"
-        data = f"{time.cell} != {quoted(printable(time.name))} AND c0 NOT LIKE '#%'"
-        if time.grid.query(f"SELECT {counts} FROM grid WHERE {data}")[0][0]:
-            parts.insert(0, source.cell)
-    texts, codes = replace(names[0], cell=f"concat_ws('.', {', '.join(parts)})").texts()
-    if len(texts) > limits.LOG_COLUMNS:
-        raise InputError(f"is over the limit of {limits.LOG_COLUMNS} series", sheet.header.place)
-    series = np.split(
-        np.argsort(codes.astype(np.int16), kind="stable"), np.cumsum(np.bincount(codes))
+def _refuse_mixed_devices(columns: Sequence[Column], steps: Floats) -> None:
+    """Raise if a column's few values take turns from row to row, as no sensor's do."""
+    for column in columns:
+        named = re.fullmatch(DEVICE, fold(column.name))
+        if (named or column.unit is None or np.mean(steps == 0) > 0.25) and not holds_dates(column):
+            texts, codes = column.texts()
+            by_chance = np.sum(np.bincount(codes) ** 2) / len(codes)
+            fewest_repeats = 0.75 * len(codes) if named else by_chance / 4
+            if by_chance > 10 and np.sum(np.diff(codes) == 0) < fewest_repeats:
+                cause = f"is one of several devices ({listed(texts, 3)}) whose rows alternate"
+                fix = f"give --hold-out-by {column.name!r}, or name it in --sensors if it is one"
+                raise column.error(0, f"{cause}; {fix}")
+
+
+def _rounds_of_series(
+    sheet: Sheet,
+    seconds: Floats,
+    starts: Bools,
+    series: Series,
+    spare: Sequence[Column],
+    label: str | None,
+    period: float | None,
+) -> tuple[Ints, Floats, float]:
+    """Return each round's latest reading and its time, and the period."""
+    busiest = max((rows for _, rows in series), key=len, default=np.zeros(1, int))
+    named = (own for own in series if fold(own[0].name) == fold(label or ""))
+    classes, labels = next(named, (None, busiest))
+    # Before the label begins, an export may hold months of hourly statistics.
+    seconds = np.maximum(seconds, max(seconds[busiest].min(), seconds[labels].min()))
+    steps, spells = (
+        steps_of(seconds[rows], np.zeros(len(rows), bool)) for rows in (busiest, labels)
     )
-    return [
-        (replace(values[0], name=text), rows)
-        for text, rows in zip(texts, series, strict=False)
-        if text
-    ]
+    cells = {column.cell for column, _ in series}
+    _refuse_mixed_devices([c.at(busiest) for c in spare if c.cell not in cells], steps)
+    step = usual_step(steps)
+    polled = all(2 * len(rows) >= len(busiest) for _, rows in series)
+    polled = (
+        polled
+        and not sheet.get("last_changed")
+        and _is_polled(spells, classes and classes.at(labels))
+    )
+    if not period:
+        short = np.quantile(spells[spells > 0], 0.1, method="lower") if (spells > 0).any() else step
+        period = significant(float(short) if short < step / 2 else step, 3 if polled else 2)
+        if not polled and np.ptp(seconds) / period > max(2**20, len(seconds)):
+            raise InputError(uneven(steps), sheet.place)
+    fresh = restarts(seconds, step if polled else np.inf) | starts
+    return *_on_grid(seconds, fresh, min(step, period), period, len(series)), period
 
 
-def _sparse(sheet: Sheet, time: Column) -> Reports:
-    """Return the columns of a log in which some columns are never filled in the same row."""
-    reports: Reports = []
-    for column in (column for column in sheet.columns if column is not time):
-        is_filled = column.grid.floats(f"len(trim({column.cell}))::DOUBLE", column.rows) > 0
-        if len(set(column.sample)) < 2 and (is_filled.all() or len(column.texts()[0]) < 3):
-            continue  # It holds a device's name, nothing, or one word that marks an event.
-        if not is_filled.all():
-            reports.append((column, np.flatnonzero(is_filled)))
-        elif not clock_reason(column, None if column.unit is None else column.numbers([])):
-            return []
-    fullest = max((rows for _, rows in reports), key=len, default=np.zeros(0, int))
-    return reports if any(np.isin(rows, fullest).mean() < 0.01 for _, rows in reports) else []
+def _on_grid(
+    seconds: Floats, fresh: Bools, step: float, period: float, width: int
+) -> tuple[Ints, Floats]:
+    """Return each round's latest row, and its time. Half a step allows for a clock's jitter."""
+    rows, begins = resampled(seconds, fresh, step, period, min(step, period) / 2)
+    if len(rows) * width > limits.LOG_CELLS:
+        raise InputError(f"the log is over the limit of {limits.LOG_CELLS:,} cells at this period")
+    stretches = np.cumsum(begins) - 1
+    rounds = np.arange(len(rows)) - np.flatnonzero(begins)[stretches]
+    return rows, seconds[fresh][stretches] + period * rounds

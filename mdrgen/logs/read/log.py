@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,22 +13,23 @@ import numpy as np
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.deployment.log_options import NO_OPTIONS, LogOptions
 from mdrgen.errors import InputError, Place, suggest
-from mdrgen.formats.grid import quoted
+from mdrgen.formats.grid import Grid, connect
 from mdrgen.logs.read.column import NO_STATE, Column, find_markers, state_key
-from mdrgen.logs.read.header import Header, fold
+from mdrgen.logs.read.header import fold
 from mdrgen.logs.read.header import listed as listed
-from mdrgen.logs.read.joining import joined
-from mdrgen.logs.read.period import period_and_restarts
+from mdrgen.logs.read.joining import in_rounds
+from mdrgen.logs.read.names import STACKED, labelled_by_name
+from mdrgen.logs.read.period import is_even, restarts, steps_of, uneven, usual_step
 from mdrgen.logs.read.sheet import Sheet, read_sheet
-from mdrgen.logs.read.times import clock_reason, read_seconds
+from mdrgen.logs.read.times import clock_reason
 from mdrgen.model.state_names import true_index, truth
 from mdrgen.problem.problem import SILENT
-from mdrgen.text import printable
 
 UNKNOWN = -2
 """Text that is no state of its variable."""
 
 _MOST_NOTES = 20
+_FULL_SCALES = (999.9, 9999, 9999.9, 99999, 32767, 3276.7, 65535, 6553.5, 655.35)
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,2})?")
 
 
@@ -38,11 +38,22 @@ class Log:
     """Rows run through the files in turn. A file that lacks a column has no readings in it."""
 
     sheets: tuple[Sheet, ...]
-    missing: frozenset[str]
     options: LogOptions
     """Those that read a later log of this form in the same way."""
 
     _notes: list[str]
+    _given_missing: Sequence[str]
+    """The values of --missing, without the recorded ones."""
+
+    period: float | None = None
+    """The length of a round in seconds, if the rows have times."""
+
+    fresh: Bools = field(default_factory=lambda: np.zeros(0, bool))
+    """The rows at which a mote's memory starts afresh."""
+
+    groups: Ints | None = None
+    """Each row's group under --hold-out-by, numbered from 0 in order of appearance."""
+
     _numbers: dict[str, tuple[Floats, tuple[float, ...]]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -56,41 +67,18 @@ class Log:
 
     @property
     def place(self) -> Place:
-        return Place(self.sheets[0].header.place.file)
+        return Place(self.sheets[0].place.file)
 
     @property
     def names(self) -> list[str]:
         """The columns that every file has, but for that of the groups."""
         group = fold(self.options.hold_out_by or "")
-        names = (name for name in self.sheets[0].header.names if fold(name) not in ("", group))
+        names = (name for name in self.sheets[0].names if fold(name) != group)
         return [name for name in names if len(self._columns(name)) == len(self.sheets)]
 
     @property
     def file_starts(self) -> Bools:
         return np.concatenate([np.arange(len(sheet)) == 0 for sheet in self.sheets])
-
-    @cached_property
-    def groups(self) -> Ints | None:
-        """Each row's group under --hold-out-by, numbered from 0 in order of appearance."""
-        column = self.options.hold_out_by
-        return self.texts(self.require(column))[1] if column else None
-
-    @property
-    def period(self) -> float | None:
-        """The length of a round in seconds, if the rows have times."""
-        return self._timing[0]
-
-    @property
-    def fresh(self) -> Bools:
-        """The rows at which a mote's memory starts afresh."""
-        return self._timing[1]
-
-    @cached_property
-    def _timing(self) -> tuple[float | None, Bools]:
-        seconds = self.seconds(self.options.time) if self.options.time else None
-        if seconds is None or len(self) == len(self.sheets):  # One row has no step.
-            return None, self.file_starts
-        return period_and_restarts(seconds, self.file_starts)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -107,7 +95,7 @@ class Log:
         """Return a column's name as the first file spells it. Every file must have it."""
         for sheet in self.sheets:
             if not sheet.get(name):
-                raise sheet.header.lacks(name)
+                raise sheet.lacks(name, STACKED * (len(self.sheets) > 1))
         return self._columns(name)[0].name
 
     def matching(self, patterns: Sequence[str]) -> list[str]:
@@ -125,11 +113,8 @@ class Log:
         return list(dict.fromkeys(found))
 
     def _locate(self, row: int) -> tuple[Sheet, int]:
-        for sheet in self.sheets:
-            if row < len(sheet):
-                return sheet, row
-            row -= len(sheet)
-        raise IndexError(row)
+        starts = np.flatnonzero(self.file_starts[: row + 1])
+        return self.sheets[len(starts) - 1], row - int(starts[-1])
 
     def row_place(self, row: int) -> Place:
         sheet, row = self._locate(row)
@@ -145,7 +130,7 @@ class Log:
     def error(self, name: str, row: int, cause: str) -> InputError:
         """Return an error that names a cell's file, line, text and column, then the cause."""
         sheet, row = self._locate(row)
-        return column.error(row, cause) if (column := sheet.get(name)) else sheet.header.lacks(name)
+        return column.error(row, cause) if (column := sheet.get(name)) else sheet.lacks(name)
 
     def is_numeric(self, name: str) -> bool:
         """Say whether most of a column's readings are numbers."""
@@ -154,6 +139,7 @@ class Log:
 
     def numbers(self, name: str) -> Floats:
         """Return a column's values, with NaN where there is no reading."""
+        self._refuse_shared_marker(name)
         return self._read_numbers(name)[0].copy()
 
     def markers(self, name: str) -> tuple[float, ...]:
@@ -166,25 +152,47 @@ class Log:
             values = np.concatenate(
                 [c.numbers(self._notes) if c else np.full(rows, np.nan) for c, rows in parts]
             )
-            given = [float(text) for text in self.missing if _NUMBER.fullmatch(text)]
+            given = [float(text) for text in self._missing(name) if _NUMBER.fullmatch(text)]
             markers = sorted({*given, *find_markers(values[~np.isin(values, given)])})
             for marker in markers:
-                if (own := values == marker).any():
-                    cause = f"was taken for a marker of no reading ({own.sum():,} in all)"
-                    self._notes.append(str(self.error(name, int(own.argmax()), cause)))
-                    values[own] = np.nan
+                self._note(name, values == marker, "was taken for a marker of no reading")
+                values[values == marker] = np.nan
+            if (top := np.fmax.reduce(values)) in _FULL_SCALES:
+                self._note(name, values == top, "was taken for full scale; if not, use --missing")
             self._numbers[name] = values, tuple(markers)
         return self._numbers[name]
 
+    def _missing(self, name: str) -> set[str]:
+        return {key for column in self._columns(name) for key in column.missing}
+
+    def _note(self, name: str, rows: Bools, cause: str) -> None:
+        if rows.any():
+            error = self.error(name, int(rows.argmax()), f"{cause} ({rows.sum():,} in all)")
+            self._notes.append(str(error))
+
+    def _refuse_shared_marker(self, name: str) -> None:
+        """Raise if a number that --missing gives for all columns is a usual value of this one."""
+        for text in filter(_NUMBER.fullmatch, map(state_key, self._given_missing)):
+            values, marker = self._read_numbers(name)[0], float(text)
+            usual = values[~np.isnan(values)]
+            low, high = np.quantile(usual, [0.01, 0.99]) if len(usual) else (np.nan, np.nan)
+            margin = max((high - low) / 20, np.all(usual % 1 == 0))
+            if low - margin <= marker <= high + margin and not marker < 0 <= low:
+                others = (n for n in self.names if self.is_numeric(n) and not self.clock_reason(n))
+                columns = (c for n in others if fold(n) != fold(name) for c in self._columns(n))
+                if any(marker in column.numbers([]) for column in columns):
+                    cause = f"--missing {text} lies among the usual values of {name!r}"
+                    raise InputError(f"{cause}; write --missing COLUMN={text}", self.place)
+
     def clock_reason(self, name: str) -> str | None:
         """Return why a column is a clock or a counter, if it is one."""
-        values = self.numbers(name) if self.is_numeric(name) else None
+        values = self._read_numbers(name)[0] if self.is_numeric(name) else None
         return clock_reason(self._columns(name)[0], values)
 
     def seconds(self, name: str) -> Floats:
-        """Return a column's dates or times as seconds, or NaN."""
-        pairs = zip(self._columns(self.require(name)), self.sheets, strict=True)
-        return np.concatenate([read_seconds(column, sheet.columns) for column, sheet in pairs])
+        """Return the times in seconds, or NaN. `name` must be the column of --time."""
+        assert fold(name) == fold(self.options.time or "")
+        return np.concatenate([sheet.seconds for sheet in self.sheets if sheet.seconds is not None])
 
     def texts(self, name: str) -> tuple[list[str], Ints]:
         """Return a column's different texts, in order of appearance, and each row's index."""
@@ -199,9 +207,7 @@ class Log:
     def _coded(self, name: str, texts: list[str], rows: Ints, codes: list[int]) -> Ints:
         """Return each row's code, and note the words that were taken for no reading."""
         gaps = np.array([bool(t) and c == SILENT for t, c in zip(texts, codes, strict=True)])[rows]
-        if gaps.any():
-            cause = f"was taken for no reading ({gaps.sum():,} in all)"
-            self._notes.append(str(self.error(name, int(gaps.argmax()), cause)))
+        self._note(name, gaps, "was taken for no reading")
         return np.array(codes, np.int32)[rows]
 
     def own_states(self, name: str) -> tuple[tuple[str, ...], Ints]:
@@ -212,13 +218,14 @@ class Log:
         texts, rows = self.texts(name)
         counts, keys = np.bincount(rows, minlength=len(texts)), list(map(state_key, texts))
         spellings: dict[str, int] = {}
-        gaps = NO_STATE | self.missing | _cut_short(keys, counts)
+        gaps = self._missing(name) | _no_states(keys, counts)
         for index, key in enumerate(keys):
             if key not in gaps and counts[index] > counts[spellings.setdefault(key, index)]:
                 spellings[key] = index
         order = list(spellings)
         if all(map(_NUMBER.fullmatch, order)):
             order.sort(key=Decimal)
+            self._refuse_shared_marker(name)
         elif true_index(order) == 0:
             order.reverse()
         position = {key: index for index, key in enumerate(order)}
@@ -230,14 +237,14 @@ class Log:
         keys, true = list(map(state_key, states)), true_index(states)
         texts, rows = self.texts(name)
         found, counts = list(map(state_key, texts)), np.bincount(rows, minlength=len(texts))
-        known = dict.fromkeys(NO_STATE | _cut_short(found, counts), SILENT)
+        known = dict.fromkeys(_no_states(found, counts), SILENT)
         known |= {key: i if keys.count(key) == 1 else UNKNOWN for i, key in enumerate(keys)}
-        codes = []
+        codes, missing = [], self._missing(name)
         for text, key in zip(texts, found, strict=True):
             means = True if key == "-1" else truth(key)  # Campbell loggers write true as -1.
             code = UNKNOWN if true is None or means is None else int(means == bool(true))
             code = states.index(text) if text in states else known.get(key, code)
-            codes.append(SILENT if key in self.missing else code)
+            codes.append(SILENT if key in missing else code)
         return self._coded(name, texts, rows, codes)
 
     def states(self, name: str, states: Sequence[str]) -> Ints:
@@ -251,13 +258,19 @@ class Log:
         return found
 
 
-def _cut_short(keys: Sequence[str], counts: Ints) -> set[str]:
-    """Return the words that occur once and begin a common one, as "of" does after a power cut."""
+def _no_states(keys: Sequence[str], counts: Ints) -> set[str]:
+    """Return the texts that mean no reading in a column of states.
+
+    Among them are words that occur once and begin a common one, as "of" does after a power cut.
+    """
     common = (key for key, count in zip(keys, counts, strict=True) if count >= 20)
     starts = {key[:end] for key in common for end in range(1, min(len(key), 40))}
     found = [(key, count) for key, count in zip(keys, counts, strict=True) if key in starts]
     seen = Counter(key for key, count in found for _ in range(min(count, 2)))
-    return {key for key in seen if seen[key] == 1 and key.isalpha() and truth(key) is None}
+    cut = {key for key in seen if seen[key] == 1 and key.isalpha() and truth(key) is None}
+    if "available" in keys:
+        return cut | NO_STATE - {"unavailable"}
+    return cut | NO_STATE | ({"unknown"} if "unavailable" in keys else set())  # Home Assistant's.
 
 
 def read_log(
@@ -266,40 +279,60 @@ def read_log(
     options: LogOptions = NO_OPTIONS,
     recorded: LogOptions = NO_OPTIONS,
     label: str | None = None,
+    classes: Sequence[str] = (),
 ) -> Log:
     """Read the files. Each must have one of the `wanted` columns, which help to find its header.
 
-    The `recorded` options, from an earlier fit, apply where they suit these files.
-    If no file has the column `label`, files named like on.01.csv give it.
+    The `recorded` options of an earlier fit apply where they suit these files. If no file has the
+    column `label`, the names of the files or their folders give it: one of `classes`, if given.
     """
+    paths = [f for p in paths for f in (sorted(p.rglob("[!.]*.*")) if p.is_dir() else [p])]
     if not paths:
         raise InputError("no log was given; name at least one CSV file")
-    notes: list[str] = []
-    both, columns = options.over(recorded), options.columns
-    gaps = frozenset(state_key(value.strip()) for value in both.missing)
-    wanted = [*wanted, *filter(None, [both.time])]
-    wanted = [name for name in wanted if "*" not in name and "?" not in name] or wanted
-    sheets = [joined(read_sheet(p, wanted, columns, gaps, notes), wanted, notes) for p in paths]
-    if label and not any(s.get(label) or suggest(label, s.header.names) for s in sheets):
-        labels = [file_label(path) for path in paths]
-        if all(labels):
-            sheets = [_labelled(s, label, text) for s, text in zip(sheets, labels, strict=True)]
-            notes.append(f"took {label!r} from the files' names: {listed(sorted(set(labels)))}")
+    both, database, sheets, notes = options.over(recorded), connect(), [], list[str]()
+    period, names = both.period_seconds, [n for n in wanted if "*" not in n and "?" not in n]
+    wanted = [*names, *filter(None, [both.time])]
+    markers = {state_key(text.rpartition("=")[2].strip()) for text in both.missing}
+    for path in paths:
+        grid = Grid(path, database, both.encoding)
+        sheet = read_sheet(grid, wanted, both.columns, markers, notes).with_options(both.missing)
+        sheet, taken = in_rounds(sheet, wanted, label, both, notes)
+        if taken and not both.period:  # Later files, and later logs, get the same grid.
+            both = replace(both, period=np.format_float_positional(taken, trim="-") + "s")
+        sheets.append(sheet.with_options(both.missing, both.blank))
+    if label and not any(s.get(label) or suggest(label, s.names) for s in sheets):
+        sheets = labelled_by_name(sheets, label, classes, notes)
     for sheet in sheets:
-        if wanted and not any(map(sheet.get, wanted)):
-            raise sheet.header.lacks(wanted[0])
-    log = Log(tuple(sheets), gaps, both, notes)
-    time = both.time if both.time and both.time in log else options.time
-    return replace(log, options=replace(both, time=time))
+        if names and not any(map(sheet.get, names)):
+            raise sheet.lacks(names[0], STACKED * (len(sheets) > 1))
+    time, group = (
+        n if all(s.get(n) for s in sheets) else None for n in (both.time, both.hold_out_by)
+    )
+    log = Log(tuple(sheets), replace(both, time=time, hold_out_by=group), notes, options.missing)
+    named = [text.rpartition("=")[0] for text in options.missing + options.blank]
+    for name in filter(None, [options.time, options.hold_out_by, *named]):
+        log.require(name)
+    if options.period and any(sheet.seconds is None for sheet in sheets):
+        raise InputError("--period needs --time, which names the column of times", log.place)
+    texts, labels = log.texts(label or "\0")
+    if not classes and len(texts) == 2 and "" in texts:
+        cause = f"column {label!r} has only {max(texts)!r} and blank cells, which are no label"
+        fix = f"to make them a class, give --blank {f'{label}=none'!r}"
+        raise InputError(f"{cause}; {fix}", log.place)
+    return _timed(log, labels, period)
 
 
-def file_label(path: Path) -> str:
-    """Return the label in a name such as on.01.csv, as Edge Impulse writes them, or nothing."""
-    parts = path.name.removesuffix(".gz").split(".")
-    return parts[0] if len(parts) > 2 and parts[0][:1].isalpha() else ""
-
-
-def _labelled(sheet: Sheet, name: str, text: str) -> Sheet:
-    column = replace(sheet.columns[0], name=name, cell=quoted(printable(text)))
-    header = Header(sheet.header.place, (*sheet.header.names, name))
-    return Sheet(header, (*sheet.columns, column))
+def _timed(log: Log, labels: Ints, period: float | None) -> Log:
+    """Add the period, the fresh starts and the groups. With no `period`, the rows must be even."""
+    time, group = log.options.time, log.options.hold_out_by
+    groups = log.texts(group)[1] if group else None
+    changes = groups is not None and np.diff(groups, prepend=0) != 0
+    if not time or len(log) == len(log.sheets):  # One row has no step.
+        return replace(log, fresh=log.file_starts | changes, groups=groups)
+    steps = steps_of(seconds := log.seconds(time), log.file_starts | changes)
+    if not (period or is_even(steps, labels)):
+        raise InputError(uneven(steps), log.place)
+    period = period or usual_step(steps)
+    tick = usual_step(steps) if (steps == 0).any() else 0
+    fresh = restarts(seconds, max(period, tick)) | changes
+    return replace(log, period=period, fresh=fresh, groups=groups)

@@ -3,18 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from mdrgen import limits
-from mdrgen.arrays import Ints
-from mdrgen.errors import InputError, Place
-from mdrgen.formats.grid import DAMAGE, TOP_LINES, Grid, quoted
+from mdrgen.arrays import Floats, Ints
+from mdrgen.errors import InputError, Place, suggest
+from mdrgen.formats.as_csv import quoted
+from mdrgen.formats.grid import DAMAGE, TOP_LINES, Grid
 from mdrgen.logs.read.column import NO_NUMBER, Column, most_damaged, shown_mark, state_key
-from mdrgen.logs.read.header import NUMERIC, Header, find_header, fold, header_names, names_in_cells
-from mdrgen.text import counted
+from mdrgen.logs.read.header import NUMERIC, find_header, fold, header_names, listed, names_in_cells
+from mdrgen.text import counted, printable
 
 _DATA, _BLANK, _TITLE, _DAMAGED = range(4)
 """The kinds of row. Comments, units and totals count as titles, and a repeated header as blank."""
@@ -26,49 +26,81 @@ _DATE_OR_TIME = re.compile(r"\d+[-/:]\d.*")
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    header: Header
+    place: Place
+    """The header's."""
+
     columns: tuple[Column, ...]
-    """One for each of the header's names."""
+    seconds: Floats | None = None
+    """Each row's time, if the times were needed."""
 
     def __len__(self) -> int:
         return len(self.columns[0].rows)
 
-    def get(self, name: str) -> Column | None:
-        index = self.header.find(name)
-        return None if index is None else self.columns[index]
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns if column.name]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [fold(column.name) for column in self.columns]
+
+    def get(self, name: str | None) -> Column | None:
+        """Return a column by its exact name, or else in any letter case."""
+        key = name and fold(name)
+        alike = [at for at, own in enumerate(self._keys) if own == key]
+        found = [at for at in alike if self.columns[at].name == str(name).strip()] or alike
+        if len(found) > 1:
+            cause = f"columns {found[0] + 1} and {found[1] + 1} are both named {name!r}"
+            raise InputError(f"{cause}; rename one, or name all columns with --columns", self.place)
+        return self.columns[found[0]] if found else None
+
+    def lacks(self, name: str, advice: str = "") -> InputError:
+        """Return the error for a column that is needed and absent."""
+        cause = f"the log has no column {name!r} (it has {listed(self.names, 24)})"
+        return InputError(cause + (suggest(name, self.names) or advice), self.place)
+
+    def with_options(self, missing: Sequence[str], blank: Sequence[str] = ()) -> "Sheet":
+        """Return the sheet with the values of --missing and --blank in the columns they name."""
+
+        def own(column: Column, texts: Sequence[str]) -> list[str]:
+            parts, names = (text.rpartition("=") for text in texts), ("", fold(column.name))
+            return [value.strip() for name, _, value in parts if fold(name) in names]
+
+        columns = []
+        for column in self.columns:
+            cell, gaps = column.cell, column.missing | set(map(state_key, own(column, missing)))
+            for state in own(column, blank):
+                cell = f"coalesce(nullif(trim({cell}), ''), {quoted(printable(state))})"
+            columns.append(replace(column, cell=cell, missing=gaps))
+        return replace(self, columns=tuple(columns))
 
 
 def read_sheet(
-    path: Path,
-    wanted: Sequence[str],
-    names: Sequence[str],
-    missing: frozenset[str],
-    notes: list[str],
+    grid: Grid, wanted: Sequence[str], given: Sequence[str], missing: Set[str], notes: list[str]
 ) -> Sheet:
-    """Read one log. With `names`, it needs no header. Add a note on whatever is passed over."""
-    grid = Grid(path, limits.LOG_FILE_BYTES, limits.LOG_CELLS, spaces=True)
+    """Read one log. With `given` names it needs no header. Note whatever is passed over."""
     top = grid.rows(range(TOP_LINES))
     if not any(map(any, top)):
-        raise InputError("is empty; a log has a header, then a row for each time", Place(str(path)))
-    names = names or names_in_cells(top, wanted)
-    at = -1 if names else find_header(top, wanted)
+        raise InputError("is empty; a log has a header, then a row for each time", Place(grid.file))
+    given = given or names_in_cells(top, wanted)
+    at = -1 if given else find_header(top, wanted)
     if at is None:
         first = next(index for index, row in enumerate(top) if any(row))
         cause = f"has no header; name its {_usual_width(top)} columns with --columns A,B,C"
         raise InputError(cause, grid.place(first))
-    header = Header(grid.place(max(at, 0)), tuple(names or header_names(top[at])))
-    data = [row for row in top[at + 1 :] if len(row) >= len(header.names)]
-    if names and not data:
+    place, names = grid.place(max(at, 0)), given or header_names(top[at])
+    data = [row for row in top[at + 1 :] if len(row) >= len(names)]
+    if given and not data:
         cause = f"the rows have {_usual_width(top)} fields, but --columns gives {len(names)} names"
-        raise InputError(cause, header.place)
-    offset = _row_names(grid, header, data)
+        raise InputError(cause, place)
+    offset = _row_names(grid, place, names, data)
     data = [row[offset:] for row in data]
-    kinds = _row_kinds(grid, header, at, offset, data, NO_NUMBER | missing)
+    kinds = _row_kinds(grid, names, at, offset, data, NO_NUMBER | missing)
     kinds[[row for row in range(at) if any(top[row])]] = _TITLE
-    rows = _data_rows(grid, header, kinds, notes)
+    rows = _data_rows(grid, place, len(names), kinds, notes)
     mark = shown_mark([cell for row in data[:100] for cell in row[:64]])
-    cells = zip(header.names, grid.cells[offset:], strict=False)
-    return Sheet(header, tuple(Column(name, grid, c, rows, missing, mark) for name, c in cells))
+    cells = zip(names, grid.cells[offset:], strict=False)
+    return Sheet(place, tuple(Column(name, grid, cell, rows, mark) for name, cell in cells))
 
 
 def _usual_width(rows: Sequence[Sequence[str]]) -> int:
@@ -78,9 +110,9 @@ def _usual_width(rows: Sequence[Sequence[str]]) -> int:
     return max((at + 1 for row in usual for at, cell in enumerate(row) if cell), default=0)
 
 
-def _row_names(grid: Grid, header: Header, data: Sequence[Sequence[str]]) -> int:
+def _row_names(grid: Grid, place: Place, names: Sequence[str], data: list[list[str]]) -> int:
     """Return 1 if each row starts with a row name that has no heading, as R writes, or else 0."""
-    width, named = _usual_width(data), len(header.names)
+    width, named = _usual_width(data), len(names)
     if width <= named:
         return 0
     data = [row for row in data if len(row) > named]
@@ -89,26 +121,28 @@ def _row_names(grid: Grid, header: Header, data: Sequence[Sequence[str]]) -> int
         # R quotes its row names. Without quotes, only a time in second place settles it.
         line = next((text for text in grid.top_lines if text.startswith(f'"{firsts[-1]}"')), "")
         is_r = 0 < line.count('"') < 2 * width and re.fullmatch(r"\d+|[^\W\d][^:]*", firsts[-1])
-        timed = re.search("time|date", fold(header.names[0])) and _DATE_OR_TIME.match(data[0][1])
+        timed = re.search("time|date", fold(names[0])) and _DATE_OR_TIME.match(data[0][1])
         if is_r or (timed and all(map(str.isdigit, firsts))):
             return 1
     raise InputError(
         f"the rows have {width} fields, but there are {named} names, so the columns cannot be "
         f"told apart; name all {width} with --columns, and quote values that hold "
         f"{grid.separator!r}",
-        header.place,
+        place,
     )
 
 
 def _row_kinds(
-    grid: Grid, header: Header, at: int, offset: int, data: list[list[str]], gaps: Set[str]
+    grid: Grid, header: Sequence[str], at: int, offset: int, data: list[list[str]], gaps: Set[str]
 ) -> Ints:
     """Return what each row is. SQL picks out the unusual rows, which are then judged one by one."""
-    width, names = len(header.names), list(map(fold, header.names))
+    width, names = len(header), list(map(fold, header))
+    # Home Assistant ends a row after its time, unless the entity has attributes.
+    fewest = 3 if names[:3] == ["entity_id", "state", "last_changed"] else width
     cells = [*grid.cells[offset:], *["NULL"] * (width + 1)]
     numeric = [
         index
-        for index, texts in zip(range(width), zip(*data[:100], strict=False), strict=False)
+        for index, texts in zip(range(fewest), zip(*data[:100], strict=False), strict=False)
         if 2 * sum(bool(re.match(NUMERIC, text)) for text in texts)
         > sum(text.lower() not in gaps for text in texts)
     ]
@@ -118,11 +152,12 @@ def _row_kinds(
         for i in numeric[:64]
         if 10 * sum(" " in row[i] for row in data) < len(data)
     ]
-    last, beyond = cells[width - 1], ", ".join(cells[width : width + 3])
+    last, beyond = cells[fewest - 1], ", ".join(cells[width : width + 3])
     no_number = [f"NOT regexp_matches({cells[i]}, '^[\\s\"]*{NUMERIC}')" for i in numeric[:8]]
+    is_header = f"{last} = {quoted(header[fewest - 1].replace(DAMAGE, ''))}"
     unusual = (
         f"{last} ISNULL OR trim(concat({beyond})) != '' OR starts_with(c0, '#') OR "
-        f"{last} = {quoted(header.names[-1].replace(DAMAGE, ''))} OR rowid >= {grid.count - 9} OR "
+        f"{is_header} OR rowid >= {grid.count - 9} OR "
     ) + (" AND ".join(no_number) or "trim(c0) = ''")
 
     kinds = np.full(grid.count, _DATA, np.int8)
@@ -137,13 +172,13 @@ def _row_kinds(
         if not found or found == names:
             return _BLANK
         if sorted(found) == sorted(names):
-            cause = f"this header orders the columns unlike the one on line {header.place.line}"
+            cause = "this header orders the columns unlike the first"
             raise InputError(f"{cause}; save each part as a log of its own", grid.place(row))
         comment = fields[0].startswith("#") and not re.match(r"#\d", fields[0])
         rule = all(re.fullmatch("[-=`]*", field) for field in fields)
         if comment or rule or (_TOTALS.fullmatch(found[0]) and firsts[fields[0]] <= 1):
             return _TITLE
-        if len(own) < width or any(own[width:]) or found[-2:] == names[-2:]:
+        if len(own) < fewest or any(own[width:]) or found[-2:] == names[-2:]:
             return _DAMAGED
         if any(re.match(NUMERIC, own[index]) for index in numeric):
             return _DATA
@@ -168,16 +203,15 @@ def _ends_early(grid: Grid, cell: str) -> bool:
     ((text,),) = grid.rows(range(grid.count - 1, grid.count), cell)
     if not text or DAMAGE in text:
         return False
-    others = f"FROM grid WHERE rowid < {grid.count - 1} AND trim({cell}) != ''"
-    ((seen, begun, shortest),) = grid.query(
-        f"SELECT bool_or(trim({cell}) = {quoted(text)}), "
-        f"bool_or(starts_with(trim({cell}), {quoted(text)})), "
-        f"quantile_disc(len({cell}), 0.02) {others}"
+    ((seen, begun, shortest),) = grid.select(
+        f"bool_or(trim({cell}) = {quoted(text)}), "
+        f"bool_or(starts_with(trim({cell}), {quoted(text)})), quantile_disc(len({cell}), 0.02)",
+        f"rowid < {grid.count - 1} AND trim({cell}) != ''",
     )
     return bool(begun and not seen and (not re.match(NUMERIC, text) or len(text) < shortest))
 
 
-def _data_rows(grid: Grid, header: Header, kinds: Ints, notes: list[str]) -> Ints:
+def _data_rows(grid: Grid, header: Place, width: int, kinds: Ints, notes: list[str]) -> Ints:
     """Return the rows of data and count the others in notes. Refuse a badly damaged log."""
     rows = np.flatnonzero(kinds == _DATA)
     if len(rows):
@@ -189,13 +223,13 @@ def _data_rows(grid: Grid, header: Header, kinds: Ints, notes: list[str]) -> Int
             if kind == _DAMAGED and (len(found) > most_damaged(grid.count) or not len(rows)):
                 raise InputError(
                     f"{len(found):,} or more lines are damaged, which is too many to pass over. "
-                    f"The first is {text!r}; a row needs {len(header.names)} fields, as on line "
-                    f"{header.place.line}, with quotes around any value that holds "
+                    f"The first is {text!r}; a row needs {width} fields, as on line "
+                    f"{header.line}, with quotes around any value that holds "
                     f"{grid.separator!r}",
                     grid.place(found[0]),
                 )
             lines = counted(len(found), what)
             notes.append(f"{grid.place(found[0])}: passed over {lines}, first {text!r}")
     if not len(rows):
-        raise InputError("has no rows of data below its header", header.place)
+        raise InputError("has no rows of data below its header", header)
     return rows

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from itertools import permutations
+from dataclasses import replace
+from itertools import compress, permutations
 
 import numpy as np
 
 from mdrgen.arrays import Floats
-from mdrgen.formats.grid import quoted
+from mdrgen.errors import InputError
+from mdrgen.formats.as_csv import quoted
 from mdrgen.logs.read.column import Column, most_damaged
 from mdrgen.logs.read.header import fold
 
@@ -25,6 +27,16 @@ TIME_NAME = re.compile(
     r"|last_changed|last_updated)\b(?!_).*"
 )
 _COUNTER_NAME = re.compile(r"(entry_|row_?)?(id|index|record|row|no|seq|year|month|day|hour)")
+_ZONE = r"(:[\d.]+(?: ?[AP]M)?) ?([Zz]|[A-Z]{3,5}|(?:UTC|GMT)? ?[+-]\d\d:?\d\d(?: [A-Z]{3,5})?)$"
+_UNITS = {
+    1e-9: "ns|nsecs?|nanos|nanoseconds?",
+    1e-6: "[uμ]s|[uμ]secs?|micros|microsec(ond)?s?",
+    1e-3: "ms|msecs?|millis|millisec(ond)?s?",
+    1: "s|secs?|seconds?",
+    60: "mins?|minutes?",
+    3600: "h|hrs?|hours?",
+    86_400: "d|days?",
+}
 
 
 def holds_dates(column: Column) -> bool:
@@ -43,7 +55,9 @@ def clock_reason(column: Column, values: Floats | None) -> str | None:
     steps = np.diff(values)
     rises, falls = np.sum(steps > 0), np.sum(steps < 0)
     name = fold(column.name)
-    if (TIME_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)) and rises > 2 * falls:
+    if (TIME_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)) and max(rises, falls) > 2 * min(
+        rises, falls
+    ):
         return "counts time or rows"
     if rises >= max(20, len(steps) / 4) and falls <= rises / 500:
         return "only rises, like a clock"
@@ -56,49 +70,77 @@ def clock_reason(column: Column, values: Floats | None) -> str | None:
     return None
 
 
-def read_seconds(column: Column, columns: Sequence[Column]) -> Floats:
+def read_seconds(column: Column, columns: Sequence[Column], unit: str | None) -> Floats:
     """Return each row's time in seconds, or NaN. Dates and times of day may have a column each."""
     at = columns.index(column)
     for day, hour in permutations(columns[max(at - 1, 0) : at + 2], 2):
         if column in (day, hour) and _mostly(_DATE, day) and _mostly(_TIME_OF_DAY, hour):
-            return _seconds(day) + _seconds(hour) % 86_400
-    return _seconds(column)
+            return _dates(day) + _dates(hour) % 86_400
+    return _dates(column) if holds_dates(column) else _counted(column, unit)
 
 
-def _seconds(column: Column) -> Floats:
-    if not holds_dates(column):
-        if column.unit is None:
-            raise column.error(0, "is neither a date nor a number of seconds")
-        values, name = column.numbers([]), fold(column.name)
-        middle = np.median(np.nan_to_num(values))
-        for least, per_second in ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3)):  # Since 1970.
-            if middle > least:
-                return values / per_second
-        # A spreadsheet counts days since 1900. Seconds that far in would have begun near zero.
-        if np.nanmin(values) > 36_000 and np.nanmax(values) < 60_000 and (values % 1 > 0).any():
-            return np.round(values * 86_400, 1)
-        return values / 1000 if re.search(r"millis|(\b|_)ms\b", f"{name} {column.unit}") else values
-    text = f"trim({column.cell}, ' \"')"
-    if re.match(r"\d{4}[-/](?!.*[AP]M)", column.sample[0]):
-        readings = [f"TRY_CAST({column.cell} AS TIMESTAMPTZ)"]
+def _unit_seconds(*words: str) -> float | None:
+    """Return the length of the unit of time that these words name, if they name just one."""
+    found = {s for s, form in _UNITS.items() for word in words if re.fullmatch(form, fold(word))}
+    return found.pop() if len(found) == 1 else None
+
+
+def _counted(column: Column, given: str | None) -> Floats:
+    """Return a column of numbers as seconds. A unit that the file states comes before `given`."""
+    if column.unit is None:
+        raise column.error(0, "is neither a date nor a number of seconds")
+    if given and not _unit_seconds(given):
+        raise InputError(f"--time-unit must be ns, us, ms, s, min, h or d, not {given!r}")
+    values, above = column.numbers([]), int(column.rows.min()) - 1
+    name = fold(re.sub("(?<=[a-z]{2})(?=[A-Z])|(?<=^t)(?=[A-Z])", " ", column.name))
+    units_row = column.grid.rows(range(above, above + 1), column.cell)
+    stated = [*re.split(r"[\W_]|time|stamp|epoch", name), column.unit]
+    stated += [cell.strip("()[]") for row in units_row for cell in row]
+    if unit := _unit_seconds(*stated) or _unit_seconds(given or ""):
+        return np.round(values * unit, 1 if unit == 86_400 else 9)
+    middle = np.nanmedian(values)
+    for unit in (1, 1e-3, 1e-6, 1e-9):
+        if 9e8 < middle * unit < 4e9:  # Unix time, from 1998 to 2096.
+            return values * unit
+    if column.grid.is_workbook and 36_000 < np.nanmin(values) < 60_000 and (values % 1 > 0).any():
+        return np.round(values * 86_400, 1)
+    if name in ("time", "t") and middle < 4e9:
+        return values
+    raise column.error(0, "has no unit; give it with --time-unit, as s, ms or us")
+
+
+def _dates(column: Column) -> Floats:
+    """Return a column of dates, times of day or durations as seconds."""
+    text, ahead = f"trim({column.cell}, ' \"')", np.zeros(1)
+    if any((zone := re.search(_ZONE, cell)) and zone[2] != "Z" for cell in column.sample):
+        zones, codes = replace(column, cell=f"regexp_extract({text}, '{_ZONE}', 2)").texts()
+        ahead = np.array(list(map(_zone_seconds, zones)))[codes]
+        text = rf"regexp_replace({text}, '{_ZONE}', '\1')"
+    example = re.sub(_ZONE, r"\1", column.sample[len(column.sample) // 2])
+    if re.match(r"\d{4}[-/](?!.*[AP]M)", example):
+        readings = [f"TRY_CAST({text} AS TIMESTAMPTZ)"]
+    elif re.fullmatch(r"(\d+ days?,? )?\d+:\d\d:\d\d[.\d]*", example):
+        readings = [f"TRY_CAST(replace({text}, ',', '') AS INTERVAL)"]
     else:
-        first = quoted(column.sample[len(column.sample) // 2])
-        fits = ", ".join(f"try_strptime({first}, {_formats(day)}) NOTNULL" for day in _DAYS)
-        days = [
-            day
-            for day, fit in zip(_DAYS, column.grid.query(f"SELECT {fits}")[0], strict=True)
-            if fit
-        ]
+        fits = ", ".join(f"try_strptime({quoted(example)}, {_formats(day)})" for day in _DAYS)
+        days = compress(_DAYS, column.grid.select(fits, "rowid = 0")[0])
         readings = [f"try_strptime({text}, {_formats(day)})" for day in days] or ["NULL::TIMESTAMP"]
-    options = [column.grid.floats(f"epoch({time})", column.rows) for time in readings]
+    options = [column.grid.floats(f"epoch({time})", column.rows) - ahead for time in readings]
     # 01/02 may be in January or February. A log's rows lie close together, which settles it.
     seconds = min(options, key=lambda s: (np.isnan(s).sum(), np.nansum(np.abs(np.diff(s)))))
     known = ~np.isnan(seconds)
     if np.sum(~known & (column.rows >= 0)) > most_damaged(len(seconds)) or not known.any():
         raise column.error(int(known.argmin()), "is not a date like 2026-03-01 08:00:00")
-    if seconds[known].max() < -2e9:  # A time of day alone falls in 1900, and wraps at midnight.
-        seconds[known] = np.unwrap(seconds[known], period=86_400)
+    if _TIME_OF_DAY.fullmatch(example) and np.ptp(seconds[known]) < 86_400:
+        seconds[known] = np.unwrap(seconds[known], period=86_400)  # It starts again at midnight.
     return seconds
+
+
+def _zone_seconds(zone: str) -> int:
+    """Return a zone's offset. Only steps matter, so a name need only tell summer from winter."""
+    if found := re.search(r"([+-])(\d\d):?(\d\d)", zone):
+        return int(found[1] + "60") * (60 * int(found[2]) + int(found[3]))
+    return 3600 * bool(re.fullmatch(".*DT|[CEMW]EST|MESZ|BST", zone))
 
 
 def _formats(day: str) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mdrgen.errors import InputError
+from mdrgen.logs.read.column import same_class
 from mdrgen.logs.read.header import listed
-from mdrgen.logs.replay.rounds import same_class
 from mdrgen.logs.replay.scores import QuestionScore
 
 MOST_UNANSWERED = 0.01

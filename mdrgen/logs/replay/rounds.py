@@ -12,10 +12,8 @@ from mdrgen.deployment.inputs import input_spec, inputs_of, raw_states, sources_
 from mdrgen.deployment.log_options import LogOptions
 from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.logs.raw import in_units, to_inputs, to_states
-from mdrgen.logs.read.column import state_key
-from mdrgen.logs.read.log import UNKNOWN, Log, file_label, read_log
+from mdrgen.logs.read.log import UNKNOWN, Log, read_log
 from mdrgen.logs.read.period import resampled
-from mdrgen.model.state_names import truth
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.text import counted, duration_text
 
@@ -76,7 +74,16 @@ def read_rounds(
     labels = {name: _label(deployment, name) for problem in problems for name in problem.inferred}
     wanted = [spec.column for spec in (*inputs, *labels.values())]
     recorded = replace(deployment.log_options, time=deployment.time_column)
-    log = read_log(paths, wanted, options, recorded, _label_in_names(deployment, labels, paths))
+    (inferred, label), *others = labels.items()
+    classes = deployment.network[inferred].states
+    log = read_log(
+        paths,
+        wanted,
+        options,
+        recorded,
+        None if others or label.conversion else label.column,
+        classes,
+    )
     for spec in inputs:
         log.require(spec.column)
     time = log.options.time
@@ -97,23 +104,8 @@ def read_rounds(
     return Rounds(deployment, log, time, rows, fresh, period, raw, states, (*log.notes, *notes))
 
 
-def same_class(one: str, other: str) -> bool:
-    """Say whether two texts name one class, as "On" and "on" do, or "yes" and "true"."""
-    return state_key(one) == state_key(other) or truth(one) is truth(other) is not None
-
-
 def _label(deployment: Deployment, name: str) -> SensorSpec:
     return deployment.sensors.get(name) or deployment.labels.get(name) or SensorSpec(name, "", name)
-
-
-def _label_in_names(
-    deployment: Deployment, labels: dict[str, SensorSpec], paths: Sequence[Path]
-) -> str | None:
-    """Return the label's column, if there is one label and every file is named for a state."""
-    (name, spec), *others = labels.items()
-    states = deployment.network[name].states
-    named = all(any(same_class(file_label(path), state) for state in states) for path in paths)
-    return spec.column if named and not others and not spec.conversion else None
 
 
 def _schedule(log: Log, period: float | None, notes: list[str]) -> tuple[Ints, Bools, float | None]:
