@@ -128,7 +128,7 @@ def rows(pairs: Iterator[Pair]) -> Iterator[list[object]]:
             sizes = flash_bytes(cortex, ours), flash_bytes(cortex, bare)
             fastest = measure(avr, bare, features).mean_ticks
         ratios.append((cycles[0] / cycles[1], sizes[0] / sizes[1]))
-        reported = step_of(build.deployment, build.motes[0]).flash_bytes
+        reported = step_of(build.motes[0]).flash_bytes
         slower, larger = (f"{ratio:.2f}" for ratio in ratios[-1])
         yield [name, *map(round, cycles), slower, round(fastest), reported, *sizes, larger]
     if ratios:

@@ -19,7 +19,7 @@ static inline void mdr_forget(volatile uint8_t *bytes, unsigned count)
 }
 
 /* Returns a - b, or the nearest value that fits. */
-static inline int32_t mdr_difference(int32_t a, int32_t b)
+static inline int32_t mdr_difference_of(int32_t a, int32_t b)
 {
     if ((a == MDR_NO_VALUE) || (b == MDR_NO_VALUE)) {
         return MDR_NO_VALUE;
@@ -101,7 +101,7 @@ static inline int32_t mdr_average_of(const mdr_average *average, int32_t raw)
 /* The raw value less that average, in the same steps. */
 static inline int32_t mdr_deviation_of(const mdr_average *average, int32_t raw)
 {
-    const int32_t whole = mdr_difference(raw, mdr_signed_whole(average));
+    const int32_t whole = mdr_difference_of(raw, mdr_signed_whole(average));
 
     return (whole == MDR_NO_VALUE) ? whole : mdr_in_steps(whole, -mdr_steps(average));
 }

@@ -6,7 +6,7 @@ from functools import partial
 from math import inf
 from pathlib import Path
 
-from mdrgen.build import Build, Mote, Solution
+from mdrgen.build import Build, Solution, assembled
 from mdrgen.certify import certify
 from mdrgen.deployment.deployment import Deployment
 from mdrgen.deployment.problems import posed_fingerprint, posed_problems
@@ -64,14 +64,11 @@ def compile_deployment(
     else:
         solved = on_cores([partial(_solve_for, task) for task in tasks.values()], progress)
     solutions.update(zip(tasks, solved, strict=True))
-    motes = (
-        Mote(agent, problem.split(solutions[key].requests), solutions[key])
-        if problem
-        else Mote(agent, None, None)
-        for agent, problem, key in posed
-    )
+    chosen = [solutions[key] if problem else None for _, problem, key in posed]
+    problems = [one.split(solutions[key].requests) if one else None for _, one, key in posed]
+    motes = assembled(deployment, problems, chosen)
     keys = dict.fromkeys(key for _, problem, key in posed if problem)
-    return Build(deployment, tuple(motes), seals={key: seal(key, solutions[key]) for key in keys})
+    return Build(deployment, motes, seals={key: seal(key, solutions[key]) for key in keys})
 
 
 def solve_posed(posed: PosedProblem, progress: Progress = quiet) -> Solution:

@@ -11,7 +11,6 @@ import numpy as np
 from mdrgen.build import Build, Mote
 from mdrgen.certify.controller import networks_at_wake
 from mdrgen.codegen.step.raw_nodes import RawNode, RawSensor
-from mdrgen.codegen.step.signals import signals
 from mdrgen.codegen.step.trace import MARK_BYTES, mark, step_id, trace_values
 from mdrgen.deployment.deployment import Deployment, SensorSpec
 from mdrgen.deployment.inputs import input_spec, inputs_of, sources_of, usable
@@ -139,7 +138,7 @@ def _author(build: Build, trace: bytes, agent: str | None, node: int | None) -> 
     found, logged = [], int.from_bytes(trace[:MARK_BYTES])
     for mote, node_id in zip(build.motes, build.deployment.node_ids, strict=True):
         if mote.solution and agent in (None, mote.agent.name) and node in (None, node_id):
-            own = step_id(build.deployment, mote) if node is None else mote.solution.table.digest
+            own = step_id(mote) if node is None else mote.solution.table.digest
             if mark(own, of_round=node is not None) == logged:
                 found.append(mote)
     if not found:
@@ -187,9 +186,10 @@ class _Retracer:
         return status, answer
 
     def _take_averages(self) -> None:
-        derived = signals(self._deployment, self._mote, None)
-        inputs = inputs_of(self._deployment, self._mote.sensors)
-        keys = [(inputs[a.input].variable, 2**a.shift) for a in derived.averages] if derived else []
+        program = self._mote.program
+        assert program
+        averaged = any(self._deployment.sensors[name].signal for name in self._mote.sensors)
+        keys = [(program.inputs[i].variable, 2**shift) for i, shift in program.averages if averaged]
         for name, _ in keys:
             self._read(name)
         for key in reversed(keys):
@@ -200,7 +200,7 @@ class _Retracer:
         while ref >= 0:
             node = diagram.nodes[ref]
             spec = self._deployment.sensors[self._mote.sensors[node.sensor]]
-            sensor, raw = RawSensor.of(self._deployment, spec), self._sensor_value(spec)
+            sensor, raw = RawSensor.of(spec), self._sensor_value(spec)
             if not self._is_reading(spec, raw):
                 bad = sensor.limits.gives_state and raw > sensor.limits.high
                 self._note(spec, raw, None, "has no such state" if bad else "gave no reading")

@@ -1,7 +1,7 @@
 """Names, numbers and durations, written for people to read."""
 
 from collections.abc import Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 
 def printable(text: str) -> str:
@@ -43,6 +43,10 @@ def mean_text(value: float) -> str:
 def number_text(value: float) -> str:
     """Return three digits, but all of a large number's: "0.0123", "12.3" or "12,345"."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def decimal_text(number: Decimal) -> str:
+    return f"{number.normalize():f}"
 
 
 def error_text(error: float) -> str:

@@ -1,12 +1,15 @@
-"""From what a mote does in a round to the years that its battery lasts."""
+"""From what each mote does in a mean round to the years that its battery lasts."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf
 
-from mdrgen.battery.usage import Activity, Usage, usages
-from mdrgen.build import Build
-from mdrgen.deployment.deployment import Battery
+from mdrgen.program.costs import Activity, Item
+from mdrgen.program.settings import Battery
+from mdrgen.radio.policy import policy
+from mdrgen.radio.timing import listening_ms, serving_turns
+from mdrgen.table.compiled import Fleet
 from mdrgen.text import YEAR_SECONDS, significant
 
 _DRAW_UNITS = {"C": "uA", "J": "uW"}
@@ -33,42 +36,62 @@ class BatteryLife:
         return sum(self.draws.values())
 
 
-def battery_life(build: Build, measured: Mapping[str, Activity] | None = None) -> list[BatteryLife]:
+def battery_life(build: Fleet, measured: Mapping[str, Activity] | None = None) -> list[BatteryLife]:
     """Return the life of each mote that has a battery, beginning with the first to die.
 
-    `measured` has what agents did on a log, by name. The others act as the model expects.
+    `measured` has what agents did on a log, by name. The others act as their evidence expects, and
+    one that has no evidence gets no life. Each mote pays for the work that it does for its askers.
     """
-    agents, period = build.deployment.agents, build.deployment.period
-    if not period or not any(agent.battery for agent in agents):
+    motes, period = build.motes, build.motes[0].agent.settings.period
+    if not period or not any(mote.agent.battery for mote in motes):
         return []
-    lives = [
-        _life(agent.name, agent.battery, usage, period)
-        for agent, usage in zip(agents, usages(build, measured or {}), strict=True)
-        if agent.battery
-    ]
+    nodes, radio = policy(build), motes[0].radio
+    activities = [(measured or {}).get(mote.agent.name) or mote.activity for mote in motes]
+    needs: dict[str, dict[Item, list[float]]] = defaultdict(lambda: defaultdict(list))
+    exchanges, requests = [0.0] * len(nodes), [0.0] * len(nodes)
+    for node, activity in zip(nodes, activities, strict=True):
+        rates = activity.rates if activity else {}
+        for item, rate in rates.items():
+            if item.kind in ("sensor", "group"):
+                needs[item.owner][item].append(rate)
+        for link in node.asks:
+            # A push is sent in every round, and asked for if it is lost.
+            asked = radio.loss if link.pushed else rates[link.item]
+            requests[link.asker] += asked
+            exchanges[link.asker] += link.pushed + asked
+            exchanges[link.owner] += link.pushed + asked
+
+    lives = []
+    parts = motes, nodes, activities, exchanges, requests, serving_turns(build, nodes)
+    for mote, node, activity, exchanged, asked, turns in zip(*parts, strict=True):
+        agent, items = mote.agent, needs[mote.agent.name].items()
+        if not ((battery := agent.battery) and activity):
+            continue
+        wakes, per_cost = activity.wakes, battery.cost_unit / period
+        changes = 1.0 if activity.changes is None else activity.changes
+        listens = wakes if node.asks or node.serves else 0.0
+        seconds = wakes * listening_ms(radio, node, turns, asked / (wakes or 1)) / 1000
+        draws = {
+            "sleep": battery.sleep_current,
+            "waking": per_cost * wakes * agent.settings.wake_cost,
+            # A sensor is sampled once in a round, however many motes need it.
+            "sampling": per_cost * sum(item.price * min(1.0, sum(each)) for item, each in items),
+            "messages": per_cost * exchanged * radio.cost / 2,
+            "listening": per_cost * listens * battery.listen_cost
+            + battery.listen_current * min(1.0, seconds / period),
+            "changes": per_cost * changes * agent.settings.change_cost,
+            "self_discharge": battery.capacity * battery.self_discharge / YEAR_SECONDS,
+        }
+        least = {"sampling": per_cost * sum(item.price * max(each) for item, each in items)}
+        years = _years(battery, draws), _years(battery, draws | least)
+        micro = {part: _rounded(draw * 1e6) for part, draw in draws.items()}
+        lives.append(BatteryLife(agent.name, *years, _DRAW_UNITS[battery.unit], micro))
     return sorted(lives, key=lambda life: life.years)
 
 
-def _life(agent: str, battery: Battery, usage: Usage, period: float) -> BatteryLife:
-    per_cost = battery.cost_unit / period
-    listening = battery.listen_current * min(1.0, usage.listening_seconds / period)
-    draws = {
-        "sleep": battery.sleep_current,
-        "waking": per_cost * usage.waking,
-        "sampling": per_cost * usage.sampling,
-        "messages": per_cost * usage.messages,
-        "listening": per_cost * usage.listening_rounds * battery.listen_cost + listening,
-        "changes": per_cost * usage.changes,
-        "self_discharge": battery.capacity * battery.self_discharge / YEAR_SECONDS,
-    }
-    least = draws | {"sampling": per_cost * usage.least_sampling}
-
-    def years(parts: Mapping[str, float]) -> float:
-        total = sum(parts.values())
-        return _rounded(battery.capacity / total / YEAR_SECONDS) if total else inf
-
-    micro = {part: _rounded(draw * 1e6) for part, draw in draws.items()}
-    return BatteryLife(agent, years(draws), years(least), _DRAW_UNITS[battery.unit], micro)
+def _years(battery: Battery, draws: Mapping[str, float]) -> float:
+    total = sum(draws.values())
+    return _rounded(battery.capacity / total / YEAR_SECONDS) if total else inf
 
 
 def _rounded(value: float) -> float:

@@ -70,7 +70,7 @@ def _row(build: Build, group: SharedTable, sensors: Sequence[SensorSpec]) -> lis
         _messages(certificate.expected_messages, peers) if peers else "-",
         f"{mean_text(certificate.expected_cost)} of {everything:g}",
         str(len(group.solution.table.data)),
-        str(max(step_of(deployment, mote).flash_bytes for mote in motes)),
+        str(max(step_of(mote).flash_bytes for mote in motes)),
         "-" if certificate.worst_error is None else error_text(certificate.worst_error),
         f"{guarantee}, optimal" if group.solution.optimal else guarantee,
     ]

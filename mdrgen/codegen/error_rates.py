@@ -1,7 +1,7 @@
 """The error rates and the cost floor of an agent under `errors` or `accuracy`, for people."""
 
-from mdrgen.build import Solution
-from mdrgen.problem.problem import Problem
+from mdrgen.program.signature import Signature
+from mdrgen.table.compiled import Solution
 from mdrgen.text import rounded_down, rounded_up
 
 _MOST_STATES = 4
@@ -18,7 +18,7 @@ def accuracy_text(accuracy: float) -> str:
     return f"{rounded_down(100 * accuracy, 4):g}%"
 
 
-def rate_sentences(problem: Problem, solution: Solution) -> list[str]:
+def rate_sentences(signature: Signature, solution: Solution) -> list[str]:
     """Return none under other promises. They hold users' names, which the caller must escape."""
     certificate = solution.published
     if certificate.accuracy is None:
@@ -26,11 +26,11 @@ def rate_sentences(problem: Problem, solution: Solution) -> list[str]:
     rates = certificate.error_rates
     highest = sorted(range(len(rates)), key=lambda state: -rates[state])[:_MOST_STATES]
     listed = ", ".join(
-        f"{percentage(rates[state])} when {problem.event_name(problem.outputs[state])}"
+        f"{percentage(rates[state])} when {signature.event_name(signature.outputs[state])}"
         for state in sorted(highest)
     )
     label = "Its error rates are" if len(highest) == len(rates) else "Its highest error rates are"
-    when = "in {} of rounds" if problem.remembers else "{} of the time"
+    when = "in {} of rounds" if signature.remembers else "{} of the time"
     right = when.format(accuracy_text(certificate.accuracy))
     sentences = [f"The answer is the true state {right}. {label} {listed}."]
     floor, cost = solution.cost_floor, certificate.expected_cost

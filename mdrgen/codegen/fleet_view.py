@@ -4,17 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mdrgen.build import Build, Mote
-from mdrgen.codegen.conversion import range_starts
 from mdrgen.codegen.names import constant_names
 from mdrgen.codegen.radio_view import ArrayView, hash_array, longest_packet, word_array
 from mdrgen.codegen.step.memory import Memory
 from mdrgen.codegen.text import int32, unsigned
 from mdrgen.codegen.view import AgentView
-from mdrgen.deployment.deployment import Conversion, Deployment, Radio
+from mdrgen.program.sensors import Conversion, SensorSpec
+from mdrgen.program.settings import Radio
+from mdrgen.program.signals import HIGHEST
 from mdrgen.radio.plan import WordPool, mote_hash, plan, slots
 from mdrgen.radio.policy import MoteLinks
 from mdrgen.radio.timing import serving_turns
+from mdrgen.table.compiled import CompiledAgent, Fleet
 
 FLEET_HEADER, FLEET_SOURCE = "mdr_fleet.h", "mdr_fleet.c"
 
@@ -70,14 +71,14 @@ class FleetView:
 
 
 def fleet_view(
-    build: Build, nodes: Sequence[MoteLinks], agents: Sequence[AgentView], texts: Mapping[int, str]
+    build: Fleet, nodes: Sequence[MoteLinks], agents: Sequence[AgentView], texts: Mapping[int, str]
 ) -> FleetView:
     """`texts` has the C of each table and its walker, by the `id` of its view."""
     tables: dict[tuple[str, str, int], FleetTable] = {}
     pool, roles, starts = WordPool[int](), WordPool[int](), []
     pool.pointer([0])
-    sensors = _Sensors(build.deployment, pool)
-    ids = build.deployment.node_ids
+    sensors = _Sensors(pool)
+    ids = [mote.node for mote in build.motes]
     order = sorted(range(len(ids)), key=ids.__getitem__)
     serving = serving_turns(build, nodes)
     turns = [1 + serving[at] if nodes[at].asks or nodes[at].serves else 0 for at in order]
@@ -107,10 +108,10 @@ def fleet_view(
             word_array("mdr_fleet_pool", pool.places),
             ArrayView("mdr_range", "mdr_fleet_ranges", len(rows), rows),
         ],
-        any(spec.signal for spec in build.deployment.sensors.values()),
+        any(spec.signal for mote in build.motes for spec in mote.specs),
         min(ids),
         word_array("ids", [sorted(ids)]) if max(ids) - min(ids) >= len(ids) else None,
-        build.deployment.radio,
+        build.motes[0].radio,
         max(serving),
         8 if max(turns) < 2**8 else 32,
         word_array("turns", [turns], 8 if max(turns) < 2**8 else 32),
@@ -120,28 +121,36 @@ def fleet_view(
 class _Sensors:
     """Stores each mote's list of ports and raw ranges."""
 
-    def __init__(self, deployment: Deployment, pool: WordPool[int]) -> None:
-        self._deployment, self._pool = deployment, pool
+    def __init__(self, pool: WordPool[int]) -> None:
+        self._pool = pool
         self._spans: dict[tuple[Conversion | None, int], tuple[int, int]] = {}
         self.ranges = WordPool[str]()
         self.ranges.pointer(["0, 0u, MDR_NONE"])  # C has no empty arrays.
 
-    def pointer(self, mote: Mote) -> int:
+    def pointer(self, mote: CompiledAgent) -> int:
         ports = {name: port for port, name in enumerate(mote.agent.sensors)}
-        abouts = ([ports.get(name, _NO_PORT), *self._span(name)] for name in mote.sensors)
+        abouts = ([ports.get(spec.variable, _NO_PORT), *self._span(spec)] for spec in mote.specs)
         return self._pool.pointer([len(mote.sensors), *map(self._pool.pointer, abouts)])
 
-    def _span(self, name: str) -> tuple[int, int]:
-        conversion = self._deployment.sensors[name].conversion
-        key = conversion, len(self._deployment.network[name].states)
+    def _span(self, spec: SensorSpec) -> tuple[int, int]:
+        key = spec.conversion, len(spec.states)
         if key not in self._spans:
-            starts = range_starts(conversion, [unsigned(state) for state in range(key[1])])
-            rows = [f"{int32(start)}, 0u, {state}" for start, state in starts]
+            rows = [f"{int32(start)}, 0u, {state}" for start, state in _range_starts(spec)]
             self._spans[key] = self.ranges.pointer(rows), len(rows)
         return self._spans[key]
 
 
-def port_constants(build: Build) -> list[tuple[str, int]]:
+def _range_starts(spec: SensorSpec) -> list[tuple[int, str]]:
+    """Return a sensor's rows of `mdr_range`: a raw value, and the state from there up, in C."""
+    if spec.conversion is None:
+        return [(0, "MDR_RAW"), (len(spec.states), "MDR_NONE")]
+    starts: dict[int, str] = {}
+    for found in spec.conversion.ranges():
+        starts |= {found.low: unsigned(found.state), found.high + 1: "MDR_NONE"}
+    return [(raw, state) for raw, state in starts.items() if raw <= HIGHEST]
+
+
+def port_constants(build: Fleet) -> list[tuple[str, int]]:
     """Return a constant's name for each kind of sensor, such as temp, that has one port on all."""
     places: dict[str, set[int]] = {}
     for mote in build.motes:

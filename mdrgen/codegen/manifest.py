@@ -8,16 +8,16 @@ import msgspec
 
 from mdrgen.battery.life import battery_life
 from mdrgen.battery.words import life_figures
-from mdrgen.build import Build, Mote, Solution
 from mdrgen.codegen.names import AgentNames, agent_names
 from mdrgen.codegen.radio_manifest import radio_manifest
 from mdrgen.codegen.step.trace import step_id
 from mdrgen.codegen.step.view import memory_of, step_of
 from mdrgen.codegen.timing import timing_figures
-from mdrgen.deployment.deployment import Deployment, SensorSpec
-from mdrgen.deployment.inputs import inputs_of
-from mdrgen.problem.problem import Output, Problem
+from mdrgen.program.program import Program
+from mdrgen.program.sensors import SensorSpec
+from mdrgen.program.signature import Output
 from mdrgen.radio.policy import policy
+from mdrgen.table.compiled import CompiledAgent, Fleet, Solution
 
 FORMAT = 1
 
@@ -43,14 +43,14 @@ _SERVING_ONLY: dict[str, Any] = {
 }
 
 
-def manifest(build: Build) -> dict[str, Any]:
+def manifest(build: Fleet) -> dict[str, Any]:
     names = agent_names([mote.agent.name for mote in build.motes])
     lives = [life_figures(life) for life in battery_life(build)]
     return {
         "generator": "mdrgen",
         "format": FORMAT,
-        "model": build.deployment.model_name,
-        "period_seconds": build.deployment.period,
+        "model": build.motes[0].source,
+        "period_seconds": build.motes[0].agent.settings.period,
         "agents": [_agent(build, *pair) for pair in zip(build.motes, names, strict=True)],
         **({"radio": radio_manifest(build, policy(build), names)} if len(names) > 1 else {}),
         **({"batteries": lives, "first_to_die": lives[0]["agent"]} if lives else {}),
@@ -62,58 +62,57 @@ def manifest_text(content: dict[str, Any]) -> str:
     return msgspec.json.format(json.dumps(content, allow_nan=False), indent=2) + "\n"
 
 
-def _agent(build: Build, mote: Mote, names: AgentNames) -> dict[str, Any]:
-    deployment, solved = build.deployment, _SERVING_ONLY
-    if mote.problem and mote.solution:
-        solved = _promise(mote.problem) | _solution(mote.solution) | _step(build, mote)
+def _agent(build: Fleet, mote: CompiledAgent, names: AgentNames) -> dict[str, Any]:
+    solved = _SERVING_ONLY
+    if mote.program and mote.solution:
+        solved = _promise(mote.program) | _solution(mote.solution) | _step(build, mote)
         if rates := mote.solution.published.error_rates:
-            solved["error_rates"] = dict(zip(mote.problem.inferred_states, rates, strict=True))
+            solved["error_rates"] = dict(zip(mote.program.inferred_states, rates, strict=True))
             solved["expected_accuracy"] = mote.solution.published.accuracy
         if run := mote.solution.published.long_run:
-            solved |= timing_figures(mote.problem, run)
+            solved |= timing_figures(mote.program, run)
     return {
         "name": mote.agent.name,
         "prefix": names.prefix,
         "header": names.header,
         "sources": [names.source],
-        "sensors": [_sensor(deployment, name) for name in mote.sensors],
-        "groups": _groups(deployment, mote),
+        "sensors": [_sensor(spec) for spec in mote.specs],
+        "groups": _groups(mote),
         "scale": mote.agent.settings.scale,
         **solved,
     }
 
 
-def _groups(deployment: Deployment, mote: Mote) -> list[dict[str, Any]]:
+def _groups(mote: CompiledAgent) -> list[dict[str, Any]]:
     members: dict[tuple[str, str], list[str]] = {}
-    for spec in inputs_of(deployment, mote.sensors) if deployment.groups else ():
+    for spec in mote.program.inputs if mote.program else mote.specs:
         for group in spec.groups:
             members.setdefault((spec.owner, group), []).append(spec.variable)
     return [
-        {"name": name, "owner": owner, "cost": deployment.groups[name], "sensors": sensors}
+        {"name": name, "owner": owner, "cost": mote.groups[name], "sensors": sensors}
         for (owner, name), sensors in members.items()
     ]
 
 
-def _sensor(deployment: Deployment, name: str) -> dict[str, Any]:
-    spec = deployment.sensors[name]
-    entry = {"variable": name, "states": list(deployment.network[name].states), **_reading(spec)}
+def _sensor(spec: SensorSpec) -> dict[str, Any]:
+    entry = {"variable": spec.variable, "states": list(spec.states), **_reading(spec)}
     return {**entry, "signal": asdict(spec.signal)} if spec.signal else entry
 
 
-def _step(build: Build, mote: Mote) -> dict[str, Any]:
-    deployment = build.deployment
+def _step(build: Fleet, mote: CompiledAgent) -> dict[str, Any]:
+    assert mote.program
     return {
-        "inputs": [_input(deployment, spec) for spec in inputs_of(deployment, mote.sensors)],
-        "step_id": step_id(deployment, mote),
-        "flash_bytes": step_of(deployment, mote).flash_bytes,
+        "inputs": [_input(spec) for spec in mote.program.inputs],
+        "step_id": step_id(mote),
+        "flash_bytes": step_of(mote).flash_bytes,
         "memory_bytes": memory_of(build, mote).size,
     }
 
 
-def _input(deployment: Deployment, spec: SensorSpec) -> dict[str, Any]:
+def _input(spec: SensorSpec) -> dict[str, Any]:
     entry = {"name": spec.variable, "column": spec.column, **_reading(spec)}
     if spec.conversion is None:
-        entry["states"] = list(deployment.network[spec.variable].states)
+        entry["states"] = list(spec.states)
     return entry
 
 
@@ -136,11 +135,11 @@ def _reading(spec: SensorSpec) -> dict[str, Any]:
     return entry
 
 
-def _promise(problem: Problem) -> dict[str, Any]:
-    settings = problem.settings
+def _promise(program: Program) -> dict[str, Any]:
+    settings = program.settings
     return {
-        "outputs": [_output(problem, output) for output in problem.outputs],
-        **problem.promise.stated(),
+        "outputs": [_output(program, output) for output in program.outputs],
+        **program.promise.stated(),
         "joint": settings.joint,
         "minimize": settings.minimize,
         "flash": settings.flash,
@@ -149,11 +148,10 @@ def _promise(problem: Problem) -> dict[str, Any]:
     }
 
 
-def _output(problem: Problem, output: Output) -> dict[str, Any]:
-    variables = [name for name, _ in output]
-    states = [problem.network[name].states[state] for name, state in output]
+def _output(program: Program, output: Output) -> dict[str, Any]:
+    variables, states = map(list, zip(*program.event(output), strict=True))
     entry = {"variable": ",".join(variables), "state": ",".join(states)}
-    return {**entry, "variables": variables, "states": states} if problem.settings.joint else entry
+    return {**entry, "variables": variables, "states": states} if program.settings.joint else entry
 
 
 def _solution(solution: Solution) -> dict[str, Any]:

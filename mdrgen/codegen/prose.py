@@ -1,15 +1,15 @@
 """The sentences in an agent's header: what was promised, and what each sensor is."""
 
-from mdrgen.build import Solution
-from mdrgen.codegen.conversion import LOWEST, decimal_text
 from mdrgen.codegen.error_rates import rate_sentences
 from mdrgen.codegen.step.view import StepView
 from mdrgen.codegen.text import commented
 from mdrgen.codegen.timing import timing_sentences
-from mdrgen.deployment.deployment import SensorSpec
-from mdrgen.deployment.signals import HIGHEST, STEPS
-from mdrgen.problem.problem import Problem, Settings
-from mdrgen.text import error_text, significant
+from mdrgen.program.program import Program
+from mdrgen.program.sensors import LOWEST, SensorSpec
+from mdrgen.program.settings import Settings
+from mdrgen.program.signals import HIGHEST, STEPS
+from mdrgen.table.compiled import Solution
+from mdrgen.text import decimal_text, error_text, significant
 
 _LONGEST_PARAGRAPH = 4000
 """A paragraph is cut at this many characters. The manifest has all that a longer one leaves out."""
@@ -39,12 +39,12 @@ def promise(settings: Settings, solution: Solution) -> str:
     )
 
 
-def reference(problem: Problem, solution: Solution) -> str:
+def reference(program: Program, solution: Solution, step: StepView) -> str:
     """Return what the answer is compared with: the truth, or the posterior given all sensors."""
-    if sentences := rate_sentences(problem, solution):
-        if problem.most_silent is not None:
+    if sentences := rate_sentences(program, solution):
+        if program.most_silent is not None:
             sentences.append(
-                f"A decision that meets more than {problem.most_silent} silent sensor(s) ends "
+                f"A decision that meets more than {program.most_silent} silent sensor(s) ends "
                 "with MDR_NO_READING, and these rates count it as wrong."
             )
         return commented(" ".join(sentences), _LONGEST_PARAGRAPH)
@@ -52,37 +52,36 @@ def reference(problem: Problem, solution: Solution) -> str:
         "The reference is the model's exact posterior, given what was known at build time and "
         "every sensor that this agent can reach"
     )
-    if problem.most_silent is not None:
+    if program.most_silent is not None:
         return (
-            f"{text} and that answers. A decision that meets more than {problem.most_silent} "
+            f"{text} and that answers. A decision that meets more than {program.most_silent} "
             "silent sensor(s) ends with MDR_NO_READING."
         )
-    silent = problem.fallible_sensors
-    return f"{text} and that answers." if silent else f"{text}."
+    return f"{text} and that answers." if step.logic.silences else f"{text}."
 
 
-def effort(problem: Problem, solution: Solution, step: StepView) -> str:
+def effort(program: Program, solution: Solution, step: StepView) -> str:
     table, certificate = solution.table, solution.published
     if not table.nodes and certificate.error_rates:
         return "A constant answer keeps these limits, so nothing is read."
     if not table.nodes:
         return "The answer is always the same, and nothing is read."
-    asks = f", asks for {certificate.expected_messages:.3g} replies" if problem.peers else ""
-    unit, worst = "round, sleeping rounds included," if problem.remembers else "decision", ""
+    asks = f", asks for {certificate.expected_messages:.3g} replies" if program.requests else ""
+    unit, worst = "round, sleeping rounds included," if program.remembers else "decision", ""
     if certificate.worst_cost is not None:
         worst = f" No decision costs more than {certificate.worst_cost:.12g}."
     return (
-        f"On average a {unit} reads {certificate.expected_reads:.3g} of {len(problem.sensors)} "
+        f"On average a {unit} reads {certificate.expected_reads:.3g} of {program.readable} "
         f"sensors{asks} and costs {_four_digits(certificate.expected_cost)}.{worst} The step "
         f"takes about {step.flash_bytes:,} bytes of flash on a Cortex-M0, code and data together, "
         "and no static RAM."
     )
 
 
-def timing(problem: Problem, solution: Solution) -> list[str]:
+def timing(program: Program, solution: Solution) -> list[str]:
     """Return a paragraph on a controller's wakes, delays and false alarms, or none."""
     run = solution.published.long_run
-    return [commented(" ".join(timing_sentences(problem, run)), _LONGEST_PARAGRAPH)] if run else []
+    return [commented(" ".join(timing_sentences(program, run)), _LONGEST_PARAGRAPH)] if run else []
 
 
 def input_note(spec: SensorSpec, own: bool) -> str:
@@ -100,7 +99,7 @@ def input_note(spec: SensorSpec, own: bool) -> str:
     if conversion is None:
         return f"{note} It gives the index of one of its states."
     note += f" It gives raw = round({commented(spec.column)} * {decimal_text(conversion.scale)})."
-    low, high = conversion.valid or (LOWEST, HIGHEST)
+    low, high = conversion.limits
     silent = [str(raw) for raw in conversion.missing]
     if low > LOWEST:
         silent.append(f"below {low}")
@@ -109,12 +108,12 @@ def input_note(spec: SensorSpec, own: bool) -> str:
     return f"{note} There is no reading if raw is {' or '.join(silent)}." if silent else note
 
 
-def sensor_notes(spec: SensorSpec, read_rate: float | None, problem: Problem | None) -> list[str]:
-    """The header of an agent with a problem has already listed its physical sensors as inputs."""
+def sensor_notes(spec: SensorSpec, read_rate: float | None, program: Program | None) -> list[str]:
+    """The header of an agent with a program has already listed its physical sensors as inputs."""
     name, signal = commented(spec.variable), spec.signal
-    if not problem and not signal:
+    if not program and not signal:
         return [input_note(spec, own=True)]
-    unit = "rounds" if problem and problem.remembers else "decisions"
+    unit = "rounds" if program and program.remembers else "decisions"
     used = f"is used in {100 * read_rate:.3g}% of {unit}" if read_rate else "is not used"
     if signal is None:
         return [f"{name} {used}."]

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mdrgen.build import Build, Mote
 from mdrgen.codegen.fleet_view import FLEET_HEADER, FLEET_SOURCE
 from mdrgen.codegen.names import AgentNames
 from mdrgen.codegen.radio_view import RADIO_SOURCE, longest_packet, radio_files
-from mdrgen.deployment.deployment import Radio
 from mdrgen.radio.policy import Link, MoteLinks, wire_format
 from mdrgen.radio.timing import listening_ms, most_turns, serving_turns
+from mdrgen.table.compiled import CompiledAgent, Fleet
 
 
 def radio_manifest(
-    build: Build, nodes: Sequence[MoteLinks], names: Sequence[AgentNames]
+    build: Fleet, nodes: Sequence[MoteLinks], names: Sequence[AgentNames]
 ) -> dict[str, Any]:
     def entry(link: Link) -> dict[str, Any]:
         return {
@@ -25,7 +24,7 @@ def radio_manifest(
             "rate": link.rate,
         }
 
-    radio, ids = build.deployment.radio, build.deployment.node_ids
+    radio = build.motes[0].radio
     turns = serving_turns(build, nodes)
     links = [link for node in nodes for link in node.asks]
     return {
@@ -36,22 +35,17 @@ def radio_manifest(
         "patience_ms": radio.patience_ms,
         "longest_packet": longest_packet(nodes),
         "fleet": {"header": FLEET_HEADER, "sources": [FLEET_SOURCE, RADIO_SOURCE]},
-        "nodes": [
-            _node(radio, *parts)
-            for parts in zip(ids, build.motes, nodes, names, turns, strict=True)
-        ],
+        "nodes": [_node(*parts) for parts in zip(build.motes, nodes, names, turns, strict=True)],
         "pushes": [entry(link) for link in links if link.pushed],
         "requests": [entry(link) for link in links if not link.pushed],
     }
 
 
-def _node(
-    radio: Radio, node_id: int, mote: Mote, node: MoteLinks, names: AgentNames, turns: int
-) -> dict[str, Any]:
+def _node(mote: CompiledAgent, node: MoteLinks, names: AgentNames, turns: int) -> dict[str, Any]:
     header, source = radio_files(names.stem)
     requests = node.expected_requests
     return {
-        "node": node_id,
+        "node": mote.node,
         "name": mote.agent.name,
         "header": header,
         "sources": [names.source, source, RADIO_SOURCE],
@@ -61,5 +55,5 @@ def _node(
         "expected_steps": round(float(node.steps(requests)), 12),
         "most_steps": node.steps(len(node.asks) - node.pushes),
         "most_turns": most_turns(mote, node),
-        "serving_ms": listening_ms(radio, node, turns, requests) if turns else 0,
+        "serving_ms": listening_ms(mote.radio, node, turns, requests) if turns else 0,
     }

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mdrgen.build import Build
 from mdrgen.codegen.names import AgentNames
 from mdrgen.codegen.text import unsigned
 from mdrgen.radio.plan import WordPool, mote_hash, plan, slots
 from mdrgen.radio.policy import MoteLinks
 from mdrgen.radio.wire import HEADER_BYTES
+from mdrgen.table.compiled import CompiledAgent, Fleet
 
 RADIO_SOURCE = "mdr_radio.c"
 
@@ -41,17 +41,16 @@ def radio_files(stem: str) -> tuple[str, str]:
 
 
 def node_view(
-    build: Build, nodes: Sequence[MoteLinks], names: Sequence[AgentNames], place: int
+    build: Fleet, nodes: Sequence[MoteLinks], names: Sequence[AgentNames], place: int
 ) -> NodeView:
     mote, node, pool = build.motes[place], nodes[place], WordPool[int]()
-    ids = build.deployment.node_ids
     others = [other for other, _, _ in slots(node)]
     words = plan(build, nodes, place, pool)
     return NodeView(
         names[place],
         radio_files(names[place].stem)[0],
-        ids[place],
-        _describe(node, names, ids),
+        mote.node,
+        _describe(node, names, build.motes),
         longest_packet([node]),
         max(1, len(mote.sensors)),
         max(1, len(others)),
@@ -83,12 +82,14 @@ def _rows(literals: Sequence[str], width: int) -> list[str]:
     return [", ".join(literals[at : at + width]) + "," for at in range(0, len(literals), width)]
 
 
-def _describe(node: MoteLinks, names: Sequence[AgentNames], ids: Sequence[int]) -> list[str]:
+def _describe(
+    node: MoteLinks, names: Sequence[AgentNames], motes: Sequence[CompiledAgent]
+) -> list[str]:
     ends = [
         *((link, link.owner, ("Requests from", "Waits for a push from")) for link in node.asks),
         *((link, link.asker, ("Replies to", "Pushes to")) for link in node.serves),
     ]
     return [
-        f"{verbs[link.pushed]} {names[other].prefix} (node {ids[other]}): {link.size} bytes."
+        f"{verbs[link.pushed]} {names[other].prefix} (node {motes[other].node}): {link.size} bytes."
         for link, other, verbs in ends
     ] or ["It needs no peer's readings, and no peer needs its own."]

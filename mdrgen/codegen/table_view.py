@@ -5,7 +5,7 @@ from textwrap import wrap
 from zlib import crc32
 
 from mdrgen.codegen.text import uint_type, unsigned
-from mdrgen.problem.problem import Problem
+from mdrgen.program.signature import Signature
 from mdrgen.table.decode import Group, directory
 from mdrgen.table.layout import bytes_for
 from mdrgen.table.table import Table
@@ -59,31 +59,33 @@ class TableView:
         return self.size > MOST_NEAR_BYTES
 
 
-def answer_type(problem: Problem) -> str:
-    return uint_type(bytes_for(problem.promise.highest_answer(len(problem.outputs))))
+def answer_type(signature: Signature) -> str:
+    return uint_type(bytes_for(signature.promise.highest_answer(len(signature.outputs))))
 
 
-def sleep_type(problem: Problem) -> str | None:
+def sleep_type(signature: Signature) -> str | None:
     """Return the type of `result.sleep`, which exists where there is a period or a memory."""
-    if problem.settings.period is None and not problem.remembers:
+    if signature.settings.period is None and not signature.remembers:
         return None
-    return uint_type(bytes_for(problem.settings.longest_sleep))
+    return uint_type(bytes_for(signature.settings.longest_sleep))
 
 
-def table_view(table: Table, problem: Problem, longest_path: int) -> TableView:
+def table_view(table: Table, signature: Signature, longest_path: int) -> TableView:
     """The walker gives up after `longest_path` nodes, so that a damaged table cannot loop."""
     layout = table.layout
-    types = {"ANSWER_TYPE": answer_type(problem), "SLEEP_TYPE": sleep_type(problem)}
+    types = {"ANSWER_TYPE": answer_type(signature), "SLEEP_TYPE": sleep_type(signature)}
     parts = [
         (f"directory: the {'size' if layout.summed else 'end'} of each group", 0, layout.tags_at),
         ("directory: the tag of each group", layout.tags_at, layout.cells_at),
         (f"nodes, in cells of {layout.edge_bits} bits", layout.cells_at, layout.pool_at),
         ("answers" if layout.leaves.values else "padding", layout.pool_at, len(table.data)),
     ]
-    constants = [(name, unsigned(int(value))) for name, value in _constants(table, problem).items()]
+    constants = [
+        (name, unsigned(int(value))) for name, value in _constants(table, signature).items()
+    ]
     constants.append(("LONGEST_PATH", unsigned(longest_path)))
-    if problem.most_silent is not None:
-        constants.append(("MOST_SILENT", unsigned(problem.most_silent)))
+    if signature.most_silent is not None:
+        constants.append(("MOST_SILENT", unsigned(signature.most_silent)))
     groups = directory(table) if layout.lookup == "grouped" else []
     return TableView(
         table.digest,
@@ -95,11 +97,11 @@ def table_view(table: Table, problem: Problem, longest_path: int) -> TableView:
         ],
         [*constants, *((name, kind) for name, kind in types.items() if kind)],
         wrap(_search(groups), 94) if 0 < len(groups) <= _MOST_SEARCHED_GROUPS else [],
-        answer_type(problem),
-        sleep_type(problem),
+        answer_type(signature),
+        sleep_type(signature),
         uint_type(4 if layout.score else layout.pointer_bytes),  # A walk saves its score there too.
         uint_type(bytes_for(longest_path + 1)),
-        len(problem.sensors),
+        len(signature.arities),
     )
 
 
@@ -116,7 +118,7 @@ def _rows(data: bytes) -> list[str]:
     return [" ".join(literals[start : start + _ROW]) for start in range(0, len(data), _ROW)]
 
 
-def _constants(table: Table, problem: Problem) -> dict[str, int]:
+def _constants(table: Table, signature: Signature) -> dict[str, int]:
     layout, tags, leaves = table.layout, table.layout.tags, table.layout.leaves
     own = {}
     if layout.lookup == "chained":
@@ -127,7 +129,7 @@ def _constants(table: Table, problem: Problem) -> dict[str, int]:
         "FORMAT": layout.format,
         "TABLE_BYTES": len(table.data),
         "FAR": len(table.data) > MOST_NEAR_BYTES,
-        "REMEMBERS": problem.remembers,
+        "REMEMBERS": signature.remembers,
         "INLINE": layout.lookup in ("inline", "scored"),
         "LAYERED": layout.lookup == "layered",
         "ROOT": layout.root,
@@ -151,7 +153,7 @@ def _constants(table: Table, problem: Problem) -> dict[str, int]:
         "VALUES": leaves.values,
         "VALUE_BYTES": leaves.value_bytes,
         "WHOLE": leaves.whole,
-        "OUTPUTS": 0 if problem.promise.decides else len(problem.outputs),
+        "OUTPUTS": 0 if signature.promise.decides else len(signature.outputs),
         "CELLS_AT": layout.cells_at,
         "EDGE_BITS": layout.edge_bits,
         "WINDOW_BYTES": layout.window_bytes,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mdrgen.certify.certificate import EventFigures, LongRun
-from mdrgen.problem.problem import Problem
+from mdrgen.program.evidence import EventFigures, LongRun
+from mdrgen.program.signature import Signature
 from mdrgen.text import (
     SECONDS,
     YEAR_SECONDS,
@@ -15,9 +15,9 @@ from mdrgen.text import (
 _DAY = SECONDS["d"]
 
 
-def timing_figures(problem: Problem, run: LongRun) -> dict[str, Any]:
+def timing_figures(signature: Signature, run: LongRun) -> dict[str, Any]:
     """Return the manifest's figures. Those in real time are None where there is no `period`."""
-    period = problem.settings.period
+    period = signature.settings.period
 
     def every(seconds: float, rate: float) -> float | None:
         return period and significant(rate * seconds / period, 12)
@@ -27,7 +27,7 @@ def timing_figures(problem: Problem, run: LongRun) -> dict[str, Any]:
 
     return {
         "memory_states": run.states,
-        "longest_sleep": problem.settings.longest_sleep,
+        "longest_sleep": signature.settings.longest_sleep,
         "wakes_per_round": run.wakes,
         "wakes_per_day": every(_DAY, run.wakes),
         "changes_per_round": run.changes,
@@ -36,7 +36,7 @@ def timing_figures(problem: Problem, run: LongRun) -> dict[str, Any]:
             YEAR_SECONDS, sum(event.false_alarms for event in run.events)
         ),
         "events": {
-            problem.inferred_states[event.output]: {
+            signature.inferred_states[event.output]: {
                 "false_alarms_per_round": event.false_alarms,
                 "false_alarms_per_year": every(YEAR_SECONDS, event.false_alarms),
                 "detected": event.detected,
@@ -50,40 +50,40 @@ def timing_figures(problem: Problem, run: LongRun) -> dict[str, Any]:
     }
 
 
-def timing_sentences(problem: Problem, run: LongRun, most_events: int = 6) -> list[str]:
+def timing_sentences(signature: Signature, run: LongRun, most_events: int = 6) -> list[str]:
     """Return the same figures in words. They hold users' names, which the caller must escape."""
     memory = f"has {run.states:,} states of memory" if run.states > 1 else "remembers nothing"
     sentences = [
         f"The mote {memory}. It wakes "
-        f"{how_often(problem, run.wakes, 'day')}, and changes its answer "
-        f"{how_often(problem, run.changes, 'day')}."
+        f"{how_often(signature, run.wakes, 'day')}, and changes its answer "
+        f"{how_often(signature, run.changes, 'day')}."
     ]
-    sentences += [_event_sentence(problem, event) for event in run.events[:most_events]]
+    sentences += [_event_sentence(signature, event) for event in run.events[:most_events]]
     if len(run.events) > most_events:
         sentences.append("manifest.json has the figures of the other states.")
     return sentences
 
 
-def _event_sentence(problem: Problem, event: EventFigures) -> str:
-    name = problem.event_name(problem.outputs[event.output])
-    alarms = f"It raises a false alarm {how_often(problem, event.false_alarms, 'year')}."
+def _event_sentence(signature: Signature, event: EventFigures) -> str:
+    name = signature.event_name(signature.outputs[event.output])
+    alarms = f"It raises a false alarm {how_often(signature, event.false_alarms, 'year')}."
     if event.mean_delay is None:
         return f"It never detects {name}. {alarms}"
-    delays = f"after a mean delay of {how_long(problem, event.mean_delay)}"
+    delays = f"after a mean delay of {how_long(signature, event.mean_delay)}"
     if event.p95_delay == 0:
         delays += " (at least 95% of them in the round in which they start)"
     elif event.p95_delay is not None:
-        delays += f" (95th percentile {how_long(problem, event.p95_delay)})"
+        delays += f" (95th percentile {how_long(signature, event.p95_delay)})"
     return f"It detects {100 * event.detected:.3g}% of the spells of {name}, {delays}. {alarms}"
 
 
-def how_often(problem: Problem, rate: float, unit: str) -> str:
+def how_often(signature: Signature, rate: float, unit: str) -> str:
     """Return a rate for each round as "12 times a day". The unit is "day" or "year"."""
-    period = problem.settings.period
+    period = signature.settings.period
     count = rate * ({"day": _DAY, "year": YEAR_SECONDS}[unit] / period if period else 1000)
     shown = number_text(count)
     return f"{shown} times a {unit}" if period else f"{shown} times in 1,000 rounds"
 
 
-def how_long(problem: Problem, rounds: float) -> str:
-    return rounds_text(rounds, problem.settings.period)
+def how_long(signature: Signature, rounds: float) -> str:
+    return rounds_text(rounds, signature.settings.period)

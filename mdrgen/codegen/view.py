@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
-from mdrgen.build import Build, Mote, Solution
 from mdrgen.codegen import prose
-from mdrgen.codegen.conversion import decimal_text, raw_ranges
 from mdrgen.codegen.names import AgentNames, agent_names, constant_names
 from mdrgen.codegen.step.checksum import Checksums, checksums
 from mdrgen.codegen.step.converter import Converter, converter
@@ -16,11 +14,10 @@ from mdrgen.codegen.step.trace import mark, step_id, trace_bytes
 from mdrgen.codegen.step.view import StepView, memory_of, raw_sensors, step_of
 from mdrgen.codegen.table_view import TableView, table_view
 from mdrgen.codegen.text import commented, wrapped
-from mdrgen.deployment.deployment import Deployment
-from mdrgen.deployment.inputs import inputs_of
-from mdrgen.deployment.signals import HIGHEST
-from mdrgen.problem.problem import Problem
-from mdrgen.text import significant
+from mdrgen.program.program import Program
+from mdrgen.program.signals import HIGHEST
+from mdrgen.table.compiled import CompiledAgent, Fleet, Solution
+from mdrgen.text import decimal_text, significant
 
 
 @dataclass(frozen=True)
@@ -125,79 +122,77 @@ class AgentView:
         ]
 
 
-def agent_views(build: Build) -> Iterator[AgentView]:
+def agent_views(build: Fleet) -> Iterator[AgentView]:
     """Yield a view of each mote, in order."""
     tables: dict[Solution, TableView] = {}
     all_names = agent_names([mote.agent.name for mote in build.motes])
     for mote, names in zip(build.motes, all_names, strict=True):
-        problem, solution, table, step = mote.problem, mote.solution, None, None
+        program, solution, table, step = mote.program, mote.solution, None, None
         paragraphs = ["This agent infers nothing: it only serves readings to its peers."]
-        if problem and solution:
-            step = step_of(build.deployment, mote)
+        if program and solution:
+            step = step_of(mote)
             if solution not in tables:
-                tables[solution] = table_view(solution.table, problem, step.logic.longest_path)
+                tables[solution] = table_view(solution.table, program, step.logic.longest_path)
             table = tables[solution]
             paragraphs = [
-                prose.promise(problem.settings, solution),
-                prose.reference(problem, solution),
-                *prose.timing(problem, solution),
-                prose.effort(problem, solution, step),
+                prose.promise(program.settings, solution),
+                prose.reference(program, solution, step),
+                *prose.timing(program, solution),
+                prose.effort(program, solution, step),
             ]
-        sensors = _sensors(build.deployment, mote, names.prefix)
-        convert, period = converter(raw_sensors(build.deployment, mote)), build.deployment.period
-        title = (
-            f"Agent {commented(mote.agent.name)}, from {commented(build.deployment.model_name)}."
-        )
+        sensors = _sensors(mote, names.prefix)
+        convert, period = converter(raw_sensors(mote)), mote.agent.settings.period
+        title = f"Agent {commented(mote.agent.name)}, from {commented(mote.source)}."
         yield AgentView(
             names,
             wrapped(title),
             [wrapped(paragraph) for paragraph in paragraphs],
             sensors,
-            _inputs(build.deployment, mote, names.prefix) if step else [],
+            _inputs(program, names.prefix) if program else [],
             convert if convert.measures or (step and step.logic.converter) else None,
             mote.agent.settings.promise.answer,
-            _outputs(problem, names.prefix) if problem else [],
+            _outputs(program, names.prefix) if program else [],
             mote.agent.settings.scale,
             table,
             step,
-            step_id(build.deployment, mote) if step else None,
+            step_id(mote) if step else None,
             _milliseconds(period, step.logic.longest_sleep) if period and step else None,
             memory_of(build, mote),
             memory_of(build, mote, in_fleet=True),
         )
 
 
-def _sensors(deployment: Deployment, mote: Mote, prefix: str) -> list[SensorView]:
+def _sensors(mote: CompiledAgent, prefix: str) -> list[SensorView]:
     rates = dict(enumerate(mote.solution.published.read_rates if mote.solution else ()))
-    pairs = [(name, state) for name in mote.sensors for state in deployment.network[name].states]
+    pairs = [(spec.variable, state) for spec in mote.specs for state in spec.states]
     state_words = dict(zip(pairs, constant_names(pairs), strict=True))
     words = constant_names([(name,) for name in mote.sensors])
     views = []
-    for index, (name, word) in enumerate(zip(mote.sensors, words, strict=True)):
-        spec = deployment.sensors[name]
+    for index, (spec, word) in enumerate(zip(mote.specs, words, strict=True)):
+        name = spec.variable
         raw: dict[int, str] = {}
-        for found in raw_ranges(spec.conversion) if spec.conversion else ():
+        for found in spec.conversion.ranges() if spec.conversion else ():
             raw[found.state] = raw.get(found.state, "") + f", raw {found}"
         states = [
             Constant(
                 f"{prefix}_STATE_{state_words[name, state]}", i, commented(state) + raw.get(i, "")
             )
-            for i, state in enumerate(deployment.network[name].states)
+            for i, state in enumerate(spec.states)
         ]
-        notes = prose.sensor_notes(spec, rates.get(index), mote.problem)
+        notes = prose.sensor_notes(spec, rates.get(index), mote.program)
         lines = [line for note in notes for line in wrapped(note)]
         views.append(SensorView(f"{prefix}_SENSOR_{word}", index, lines, states))
     return views
 
 
-def _inputs(deployment: Deployment, mote: Mote, prefix: str) -> list[InputView]:
-    specs = inputs_of(deployment, mote.sensors)
+def _inputs(program: Program, prefix: str) -> list[InputView]:
+    specs = program.inputs
     words = constant_names([(spec.variable,) for spec in specs])
     return [
         InputView(
             f"{prefix}_INPUT_{word}",
             index,
-            wrapped(prose.input_note(spec, spec.owner == mote.agent.name)),
+            wrapped(prose.input_note(spec, spec.owner == program.name)),
             f"{prefix}_SCALE_{word}",
             _scale(spec.conversion.scale) if spec.conversion else None,
         )
@@ -220,11 +215,8 @@ def _milliseconds(seconds: float, longest_sleep: int) -> str:
     return f"{exact:.0f}{'UL' if exact * longest_sleep < 2**32 else 'ULL'}"
 
 
-def _outputs(problem: Problem, prefix: str) -> list[Constant]:
-    events = [
-        [(name, problem.network[name].states[state]) for name, state in output]
-        for output in problem.outputs
-    ]
+def _outputs(program: Program, prefix: str) -> list[Constant]:
+    events = [program.event(output) for output in program.outputs]
     words = constant_names([tuple(part for pair in event for part in pair) for event in events])
     return [
         Constant(

@@ -1,6 +1,6 @@
 """A deployment with its patterns expanded and its settings checked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -55,6 +55,15 @@ class Deployment:
     def period(self) -> float | None:
         """The length of a round in seconds."""
         return self.agents[0].settings.period
+
+    def specs(self, names: Iterable[str]) -> tuple[SensorSpec, ...]:
+        """Return these sensors, each once."""
+        return tuple(self.sensors[name] for name in dict.fromkeys(names))
+
+    def inputs_of(self, sensors: Iterable[SensorSpec]) -> tuple[SensorSpec, ...]:
+        """Return the physical sensors that some sensors need, in the order of their first use."""
+        names = dict.fromkeys(name for sensor in sensors for name in sensor.sources)
+        return tuple(self.sensors.get(name) or self.inputs[name] for name in names)
 
     @cached_property
     def node_ids(self) -> tuple[int, ...]:

@@ -97,7 +97,8 @@ class SensorRules:
         """`variable` has its states in the model's order, and the result in the order of C."""
         options = self.options(variable.name)
         conversion = _conversion(options, variable, self._in_schemata)
-        return self._physical(variable.name, owner, options, conversion)
+        spec = self._physical(variable.name, owner, options, conversion)
+        return replace(spec, states=states_in_c(variable))
 
     def signal(self, variable: str) -> Signal | None:
         return derived.read_signal(variable, self._winners(variable), self._names)
@@ -143,8 +144,8 @@ class SensorRules:
         stated = read_rate(options["failure"]) if "failure" in options else 0.0
         failure = max(stated, significant(1 - math.prod(1 - each.failure for each in inputs), 9))
         conversion = Conversion(thresholds, _states(options, variable, self._in_schemata), scale)
-        name = variable.name
-        return SensorSpec(name, inputs[0].owner, name, 0.0, failure, conversion, signal)
+        name, states = variable.name, states_in_c(variable)
+        return SensorSpec(name, inputs[0].owner, name, 0.0, failure, conversion, signal, (), states)
 
     def _physical(
         self, name: str, owner: str, options: Mapping[str, Entry], conversion: Conversion | None

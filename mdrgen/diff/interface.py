@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mdrgen.codegen.conversion import decimal_text
 from mdrgen.deployment.deployment import Deployment, SensorSpec
 from mdrgen.deployment.inputs import inputs_of
 from mdrgen.diff.pairs import Version
+from mdrgen.text import decimal_text
 
 
 @dataclass(frozen=True)

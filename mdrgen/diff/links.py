@@ -56,11 +56,11 @@ def _cause(
     served = [k for k in other.nodes[places[link.asker]].asks if k.owner == places[link.owner]]
     if any(k.hash == link.hash for k in served):
         return None
-    before, after = own.build.deployment, other.build.deployment
+    before, after = own.build.deployment.sensors, other.build.deployment.sensors
     changed = [
         name
         for name in link.sensors
-        if name in after.sensors and link_hash(before, [name]) != link_hash(after, [name])
+        if name in after and link_hash([before[name]]) != link_hash([after[name]])
     ]
     if changed:
         return f"the states of {listing(changed, 3)} changed their meaning"

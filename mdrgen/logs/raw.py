@@ -6,11 +6,11 @@ from math import ceil, floor, log10
 import numpy as np
 
 from mdrgen.arrays import Floats, Ints
-from mdrgen.codegen.conversion import decimal_text
 from mdrgen.deployment.deployment import Conversion
 from mdrgen.deployment.inputs import raw_states
 from mdrgen.deployment.signals import HIGHEST, NO_VALUE
 from mdrgen.logs.read.log import Log
+from mdrgen.text import decimal_text
 
 _STEPS = 10_000
 """A scale need not cut the usual range of a column into more steps than this."""

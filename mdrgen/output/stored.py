@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdrgen.arrays import Floats
-from mdrgen.build import Build, Mote, Solution
+from mdrgen.build import Build, Solution, assembled
 from mdrgen.model.network import Count, Network, Variable
 from mdrgen.output import records
 
@@ -47,13 +47,16 @@ def restored(build: records.Build) -> Build:
     networks = [Network.of(map(variables.__getitem__, members)) for members in build.networks]
     deployment = from_record(build.deployment, networks)
     solutions = [from_record(solution) for solution in build.solutions]
-    motes = (
-        Mote(agent, from_record(mote.problem, networks), solutions[mote.solution])
-        if mote
-        else Mote(agent, None, None)
-        for agent, mote in zip(deployment.agents, build.motes, strict=True)
-    )
-    return Build(deployment, tuple(motes))
+    named = {
+        key: {
+            n: replace(s, states=s.states or deployment.network[n].states) for n, s in specs.items()
+        }
+        for key, specs in (("sensors", deployment.sensors), ("labels", deployment.labels))
+    }  # Records of formats 1 and 2 have the states only in the network.
+    deployment = replace(deployment, **named)
+    problems = [from_record(mote.problem, networks) if mote else None for mote in build.motes]
+    chosen = [solutions[mote.solution] if mote else None for mote in build.motes]
+    return Build(deployment, assembled(deployment, problems, chosen))
 
 
 def to_record(value: Any, index_of: Callable[[Network], int] | None = None) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 
-from mdrgen.program.costs import Account, Item, sampling_items
+from mdrgen.program.costs import Account, Activity, Item, sampling_items
 from mdrgen.program.diagram import (
     IMPOSSIBLE,
     Action,
@@ -18,6 +18,7 @@ from mdrgen.program.diagram import (
     Ref,
     answer_index,
 )
+from mdrgen.program.evidence import Measured
 from mdrgen.program.sensors import SensorSpec, range_names
 from mdrgen.program.settings import Settings, Target
 from mdrgen.program.signature import Signature
@@ -120,6 +121,18 @@ class Program(Signature):
         items[Item("wake", "waking", self.name, self.settings.wake_cost)] = {}
         items[Item("change", "changing the answer", self.name, self.settings.change_cost)] = {}
         return Account({item: tuple(inputs) for item, inputs in items.items()})
+
+    def measured_activity(self, measured: Measured) -> Activity:
+        """Return the rates of a fit. A group is taken to be paid for with each of its inputs."""
+        run, reads = measured.long_run, measured.read_rates
+        wakes, changes = (run.wakes, run.changes) if run else (1.0, None)
+        rates = {}
+        for item, inputs in self.account.items.items():
+            if inputs:
+                rates[item] = min(wakes, sum(reads.get(self.inputs[n].variable, 0) for n in inputs))
+            elif (rate := wakes if item.kind == "wake" else changes) is not None:
+                rates[item] = rate
+        return Activity(wakes, changes, rates)
 
     @cached_property
     def digest(self) -> str:

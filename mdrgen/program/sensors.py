@@ -5,7 +5,7 @@ on: an input, or a signal that is derived from inputs. `SensorSpec` describes bo
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -155,11 +155,3 @@ def range_names(thresholds: Sequence[str]) -> tuple[str, ...]:
     """Return the names that `fit` gives to the states of a sensor with these thresholds."""
     between = (f"{low} to {high}" for low, high in pairwise(thresholds))
     return (f"below {thresholds[0]}", *between, f"from {thresholds[-1]}")
-
-
-def inputs_behind(
-    sensors: Iterable[SensorSpec], specs: Mapping[str, SensorSpec]
-) -> tuple[SensorSpec, ...]:
-    """Return the inputs that some sensors need, by their index in C. `specs` has them by name."""
-    names = dict.fromkeys(name for sensor in sensors for name in sensor.sources)
-    return tuple(specs[name] for name in names)

@@ -10,11 +10,12 @@ from itertools import zip_longest
 from typing import Generic, TypeVar
 
 from mdrgen import limits
-from mdrgen.build import Build, Mote
-from mdrgen.deployment.deployment import Deployment
 from mdrgen.errors import InputError
+from mdrgen.program.sensors import SensorSpec
+from mdrgen.program.settings import Radio
 from mdrgen.radio.policy import Link, MoteLinks
 from mdrgen.radio.wire import individuals_hash
+from mdrgen.table.compiled import CompiledAgent, Fleet
 
 Words = tuple[int, ...]
 
@@ -63,25 +64,24 @@ def slots(node: MoteLinks) -> list[tuple[int, Link | None, Link | None]]:
     return [(other, *pair) for other in sorted(links) for pair in zip_longest(*links[other])]
 
 
-def mote_hash(mote: Mote) -> int:
+def mote_hash(mote: CompiledAgent) -> int:
     """Return the part of a mote's link hashes that differs between motes of the same kind."""
     return individuals_hash(mote.agent.sensors[:1])
 
 
-def vital(deployment: Deployment, sensor: str) -> bool:
+def vital(radio: Radio, sensor: SensorSpec) -> bool:
     """Say whether a peer's sensor never fails, so that it is silent only if its reply is lost."""
-    return deployment.radio.loss > 0 and deployment.sensors[sensor].failure == 0
+    return radio.loss > 0 and sensor.failure == 0
 
 
-def plan(build: Build, nodes: Sequence[MoteLinks], place: int, pool: WordPool[int]) -> Words:
+def plan(build: Fleet, nodes: Sequence[MoteLinks], place: int, pool: WordPool[int]) -> Words:
     """Return one mote's plan. The descriptions that it points to are added to `pool`."""
-    mote, node, deployment = build.motes[place], nodes[place], build.deployment
+    mote, node = build.motes[place], nodes[place]
     index = {name: sensor for sensor, name in enumerate(mote.sensors)}
-    own = set(mote.agent.sensors)
 
-    def describe(name: str) -> int:
-        flags = OWN if name in own else VITAL * vital(deployment, name)
-        return len(deployment.network[name].states) | flags
+    def describe(spec: SensorSpec) -> int:
+        flags = OWN if spec.owner == mote.agent.name else VITAL * vital(mote.radio, spec)
+        return len(spec.states) | flags
 
     def payload(link: Link | None) -> Words:
         if link is None:
@@ -90,8 +90,8 @@ def plan(build: Build, nodes: Sequence[MoteLinks], place: int, pool: WordPool[in
         mode = PUSHED if link.pushed else REQUESTED
         return mode, low, high, len(link.sensors), *(index[name] for name in link.sensors)
 
-    words = [pool.pointer([len(index), *map(describe, index)]), len(slots(node))]
+    words = [pool.pointer([len(index), *map(describe, mote.specs)]), len(slots(node))]
     for other, inward, outward in slots(node):
-        offset = deployment.node_ids[other] - deployment.node_ids[place]
+        offset = build.motes[other].node - mote.node
         words += [offset % 2**16, pool.pointer(payload(inward) + payload(outward))]
     return tuple(words)

@@ -4,14 +4,16 @@ This is the policy of Kim and Lesser's section 5.2.
 """
 
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, cast
 
 from mdrgen import limits
-from mdrgen.build import Build, Solution
 from mdrgen.errors import InputError
-from mdrgen.problem.problem import Problem
+from mdrgen.program.costs import Item
+from mdrgen.program.diagram import IMPOSSIBLE, Diagram
+from mdrgen.program.program import Program
 from mdrgen.radio import wire
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram
+from mdrgen.table.compiled import Fleet, Solution
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,10 @@ class Link:
     """The length of its push or reply, in bytes."""
 
     request: int
-    """Its index in the `peers` of the asker's problem."""
+    """Its index in the `requests` of the asker's program."""
+
+    item: Item
+    """What the asker's account calls it."""
 
 
 @dataclass(frozen=True)
@@ -60,12 +65,12 @@ class MoteLinks:
         return (self.pushes > 0) + 2 * requests
 
 
-def wire_format(build: Build) -> int:
+def wire_format(build: Fleet) -> int:
     """Return the format of the packets that a build's C sends."""
     return 1 if build.format == 1 else wire.FORMAT
 
 
-def policy(build: Build) -> list[MoteLinks]:
+def policy(build: Fleet) -> list[MoteLinks]:
     """Return each mote's links, leaving out any request that its table never makes."""
     motes = build.motes
     if len(motes) > limits.NODES:
@@ -75,23 +80,24 @@ def policy(build: Build) -> list[MoteLinks]:
     asks: list[list[Link]] = [[] for _ in motes]
     serves: list[list[Link]] = [[] for _ in motes]
     for asker, mote in enumerate(motes):
-        problem, solution = mote.problem, mote.solution
-        if not (problem and solution and problem.peers):
+        program, solution = mote.program, mote.solution
+        if not (program and solution and program.requests):
             continue
         if solution not in needs:
-            needs[solution] = needed_peers(problem, decode(solution.table, problem))
+            needs[solution] = needed_requests(program)
+        items = [item for item in program.account.items if item.kind == "request"]
         for request, pushed in needs[solution].items():
-            channel = problem.channels[problem.requests[request]]
-            owner = ids[problem.peers[request].name]
-            sensors = [problem.sensors[index].variable for index in channel]
+            specs = [program.sensors[index] for index in program.requests[request]]
+            owner = ids[specs[0].owner]
             if wire_format(build) == 1:
-                identity = wire.format1_hash(build.deployment, motes[owner].agent, sensors, pushed)
+                identity = wire.format1_hash(motes[owner], specs, pushed)
             else:
-                sensors.sort()
-                identity = wire.link_hash(build.deployment, sensors)
-            size = wire.packet_bytes(problem.arities[index] for index in channel)
-            rate = solution.published.ask_rates[request]
-            link = Link(owner, asker, tuple(sensors), pushed, rate, identity, size, request)
+                specs.sort(key=lambda spec: spec.variable)
+                identity = wire.link_hash(specs)
+            sensors = tuple(spec.variable for spec in specs)
+            size = wire.packet_bytes(len(spec.states) for spec in specs)
+            rate, item = solution.published.ask_rates[request], items[request]
+            link = Link(owner, asker, sensors, pushed, rate, identity, size, request, item)
             _refuse_signals(build, link)
             _refuse_oversize(build, link)
             asks[asker].append(link)
@@ -101,13 +107,21 @@ def policy(build: Build) -> list[MoteLinks]:
     ]
 
 
-def needed_peers(problem: Problem, diagram: Diagram) -> dict[int, bool]:
-    """Return each request that a diagram makes, and whether every path to an answer makes it."""
+def needed_peers(signature: Any, diagram: Diagram) -> dict[int, bool]:
+    """Return `needed_requests` for a problem and its diagram."""
+    requests = [signature.channels[channel] for channel in signature.requests]
+    known = SimpleNamespace(diagram=diagram, requests=requests, remembers=signature.remembers)
+    return needed_requests(cast(Program, known))
+
+
+def needed_requests(program: Program) -> dict[int, bool]:
+    """Return each request that a program makes, and whether every path to an answer makes it."""
     always: list[int] = []
     ever = 0
-    owners = [*(sensor.peer for sensor in problem.sensors), None]  # The last is a memory's.
+    diagram = program.diagram
+    owners = {sensor: peer for peer, request in enumerate(program.requests) for sensor in request}
     for node in diagram.nodes:
-        peer = owners[node.sensor]
+        peer = owners.get(node.sensor)
         here, below = 0 if peer is None else 1 << peer, -1
         for child in node.children:
             if child != IMPOSSIBLE:
@@ -115,19 +129,18 @@ def needed_peers(problem: Problem, diagram: Diagram) -> dict[int, bool]:
         always.append(here | below)
         ever |= here
     pushed = always[diagram.root] if diagram.root >= 0 else 0
-    if problem.remembers and any(sleep > 1 for _, sleep, _ in diagram.answers):
+    if program.remembers and any(sleep > 1 for _, sleep, _ in diagram.answers):
         pushed = 0  # A peer cannot know when this mote is awake, so it waits to be asked.
     return {
-        peer: bool(pushed >> peer & 1) for peer in range(len(problem.peers)) if ever >> peer & 1
+        peer: bool(pushed >> peer & 1) for peer in range(len(program.requests)) if ever >> peer & 1
     }
 
 
-def _refuse_signals(build: Build, link: Link) -> None:
+def _refuse_signals(build: Fleet, link: Link) -> None:
     """Only `NAME_step` works out derived signals, and a round on the radio does not call it."""
     owner, asker = (build.motes[node].agent for node in (link.owner, link.asker))
-    own = [name for name in build.motes[link.asker].sensors if name in asker.sensors]
-    for name in (*link.sensors, *own):
-        if build.deployment.sensors[name].signal:
+    for spec in build.motes[link.asker].specs:
+        if spec.signal and ((name := spec.variable) in link.sensors or spec.owner == asker.name):
             raise InputError(
                 f"agent {asker.name} needs both the radio, to ask {owner.name}, and the derived "
                 f"signal {name}, which the radio's code does not work out. Make {name} a plain "
@@ -136,7 +149,7 @@ def _refuse_signals(build: Build, link: Link) -> None:
             )
 
 
-def _refuse_oversize(build: Build, link: Link) -> None:
+def _refuse_oversize(build: Fleet, link: Link) -> None:
     if link.size > limits.PACKET_BYTES:
         owner, asker = (build.motes[node].agent.name for node in (link.owner, link.asker))
         raise InputError(

@@ -6,12 +6,12 @@ sensors and to answer. A round begins with a `guard` time, in which nobody sends
 
 from collections.abc import Sequence
 
-from mdrgen.build import Build, Mote
-from mdrgen.deployment.deployment import Radio
+from mdrgen.program.settings import Radio
 from mdrgen.radio.policy import MoteLinks
+from mdrgen.table.compiled import CompiledAgent, Fleet
 
 
-def most_turns(mote: Mote, node: MoteLinks) -> int:
+def most_turns(mote: CompiledAgent, node: MoteLinks) -> int:
     """Return the longest that a decision can take, counted from the end of the guard time.
 
     Its own sensors take a turn, and so does each link. The first push that does not come takes one
@@ -20,7 +20,7 @@ def most_turns(mote: Mote, node: MoteLinks) -> int:
     return bool(mote.agent.sensors) + len(node.asks) + (node.pushes > 0)
 
 
-def serving_turns(build: Build, nodes: Sequence[MoteLinks]) -> list[int]:
+def serving_turns(build: Fleet, nodes: Sequence[MoteLinks]) -> list[int]:
     """Return how long each mote listens for requests: until it and all its askers have decided.
 
     It is 0 for a mote that nobody asks, which can turn its radio off as soon as it has decided.

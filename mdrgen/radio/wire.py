@@ -8,7 +8,8 @@ from fractions import Fraction
 from functools import lru_cache
 from hashlib import sha256
 
-from mdrgen.deployment.deployment import Agent, Conversion, Deployment
+from mdrgen.program.sensors import Conversion, SensorSpec
+from mdrgen.table.compiled import CompiledAgent
 
 FORMAT = 2
 """The version of the packets' layout, and of the plans that firmware/mdr_plan.h reads."""
@@ -45,18 +46,18 @@ def packet_bytes(arities: Iterable[int]) -> int:
     return HEADER_BYTES + (sum(arity.bit_length() for arity in arities) + 7) // 8
 
 
-def link_hash(deployment: Deployment, sensors: Sequence[str]) -> int:
+def link_hash(sensors: Sequence[SensorSpec]) -> int:
     """Return 32 bits that depend on what a link carries, and on nothing else.
 
     That is each sensor's name, its states, and the physical values that each state stands for.
     The hash is `individuals_hash` XOR a part that is equal for links between like motes, so a
     fleet's image stores four bytes for each mote and not for each link.
     """
-    individuals, fields = _individuals(sensors), []
-    for name in sensors:
-        spec, own = deployment.sensors[name], _individual(name)
-        place = name.removesuffix(own), individuals.index(own)
-        fields.append((place, deployment.network[name].states, _ranges(spec.conversion)))
+    individuals, fields = _individuals([spec.variable for spec in sensors]), []
+    for spec in sensors:
+        own = _individual(spec.variable)
+        place = spec.variable.removesuffix(own), individuals.index(own)
+        fields.append((place, spec.states, _ranges(spec.conversion)))
     return _hash(FORMAT, individuals) ^ _hash(FORMAT, tuple(fields))
 
 
@@ -64,15 +65,15 @@ def individuals_hash(sensors: Sequence[str]) -> int:
     return _hash(FORMAT, _individuals(sensors))
 
 
-def format1_hash(deployment: Deployment, owner: Agent, sensors: Sequence[str], pushed: bool) -> int:
+def format1_hash(owner: CompiledAgent, sensors: Sequence[SensorSpec], pushed: bool) -> int:
     """Return a link's hash as mdrgen 0.1 made it, for the C in folders that it wrote."""
-    meanings = []
-    for name in owner.sensors:
+    meanings, own = [], owner.agent.sensors
+    for spec in (owner.specs[owner.sensors.index(name)] for name in own):
         raw = None
-        if found := deployment.sensors[name].conversion:
+        if found := spec.conversion:
             raw = found.thresholds, found.states, found.scale.as_integer_ratio(), found.valid
-        meanings.append((name, deployment.network[name].states, raw))
-    ports = tuple(map(owner.sensors.index, sensors))
+        meanings.append((spec.variable, spec.states, raw))
+    ports = tuple(own.index(spec.variable) for spec in sensors)
     return _hash(1, tuple(meanings)) ^ _hash(1, (ports, pushed))
 
 

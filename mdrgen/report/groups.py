@@ -18,6 +18,6 @@ def _alone(build: Build, name: str) -> SharedTable:
     if name not in names:
         raise InputError(f"no agent is called {name!r}{suggest(name, names)}")
     mote = build.motes[node := names.index(name)]
-    if not (mote.problem and mote.solution):
+    if not mote.solution:
         raise InputError(f"agent {name!r} only serves readings, so it has no table to show")
-    return SharedTable([name], [node], mote.problem, mote.solution)
+    return SharedTable([name], [node], mote)

@@ -51,7 +51,7 @@ def flash(build: Build, group: SharedTable) -> Fact:
     if build.format == 1:
         return Fact("Table", f"{len(group.solution.table.data):,}", "bytes")
     mote = replace(build.motes[group.nodes[0]], solution=group.solution)
-    size = step_of(build.deployment, mote).flash_bytes
+    size = step_of(mote).flash_bytes
     return Fact("Flash", f"{size:,}", "bytes or so on a Cortex-M0, code included")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
-from mdrgen.build import FORMAT, Build, SharedTable
+from mdrgen.build import FORMAT, Build, SharedTable, with_solution
 from mdrgen.codegen.error_rates import accuracy_text, percentage
 from mdrgen.codegen.timing import how_long
 from mdrgen.problem.problem import Problem
@@ -77,7 +77,8 @@ def trade_off(
         if not point.solution:
             notes.append(f"With {option} there is no table: {point.refusal}.")
             continue
-        current, other = point.solution is group.solution, replace(group, solution=point.solution)
+        current = point.solution is group.solution
+        other = replace(group, first=with_solution(group.first, point.solution))
         cost, warning = point.solution.published.expected_cost, _warning(other)
         rows.append(
             {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdrgen.arrays import Ints
-from mdrgen.problem.problem import Problem
+from mdrgen.program.signature import Signature
 from mdrgen.table.chain import chained_cells
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram, Ref
 from mdrgen.table.layout import Layout, Lookup, Silence, Tags, bytes_for
@@ -61,11 +61,11 @@ class _Placement:
     shift: int
 
 
-def arrangements(diagram: Diagram, problem: Problem) -> Iterator[Arrangement]:
+def arrangements(diagram: Diagram, signature: Signature) -> Iterator[Arrangement]:
     """Yield each arrangement that can hold the diagram and may turn out the smallest."""
     children = [node.children for node in diagram.nodes]
     impossible = diagram.root == IMPOSSIBLE or any(IMPOSSIBLE in refs for refs in children)
-    stores = pools(diagram.answers, impossible, problem)
+    stores = pools(diagram.answers, impossible, signature)
     groups = _groups(diagram)
     tags = tags_for(list(groups))
     if len(children) <= _MOST_INLINE_NODES:

@@ -5,31 +5,24 @@ Its root reads the state of the memory as if that were one more sensor, and each
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from mdrgen.problem.problem import Problem
+from mdrgen.program.diagram import Action as Action
+from mdrgen.program.signature import Signature
 from mdrgen.table.diagram import Diagram, DiagramBuilder, Node, Ref
 
 
-class Action(NamedTuple):
-    decision: int
-    sleep: int
-    """In rounds, at least 1."""
-
-    state: int
-    """What the memory holds next. State 0 is a fresh start."""
-
-
-def controller_diagram(problem: Problem, builder: DiagramBuilder, starts: Sequence[Ref]) -> Diagram:
+def controller_diagram(
+    signature: Signature, builder: DiagramBuilder, starts: Sequence[Ref]
+) -> Diagram:
     """Finish a diagram, given where each state of the memory starts."""
     if len(starts) == 1:
         return builder.finish(starts[0])
-    return builder.finish(builder.node(Node(len(problem.sensors), tuple(starts))))
+    return builder.finish(builder.node(Node(len(signature.arities), tuple(starts))))
 
 
-def state_diagrams(problem: Problem, diagram: Diagram) -> list[Diagram]:
+def state_diagrams(signature: Signature, diagram: Diagram) -> list[Diagram]:
     """Return an ordinary diagram for each state of the memory. They keep the same numbering."""
     nodes = diagram.nodes
-    if problem.remembers and nodes and nodes[-1].sensor == len(problem.sensors):
+    if signature.remembers and nodes and nodes[-1].sensor == len(signature.arities):
         return [Diagram(nodes[:-1], diagram.answers, start) for start in nodes[-1].branches]
     return [diagram]

@@ -6,8 +6,19 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mdrgen.errors import CheckError
-from mdrgen.problem.problem import Problem
-from mdrgen.table.diagram import IMPOSSIBLE, Answer, Diagram, DiagramBuilder, Node, Ref
+from mdrgen.program.diagram import (
+    IMPOSSIBLE,
+    Add,
+    Answer,
+    Diagram,
+    DiagramBuilder,
+    Exit,
+    Graph,
+    Node,
+    Ref,
+    answer_ref,
+)
+from mdrgen.program.signature import Signature
 from mdrgen.table.layout import BINS, WEIGHT_BIAS, Score
 from mdrgen.table.silence import limited
 from mdrgen.table.table import Table
@@ -33,11 +44,17 @@ class Group(NamedTuple):
     tag: int
 
 
-def decode(table: Table, problem: Problem) -> Diagram:
-    """Return the diagram that the C walks. Bytes that it could not walk are a `CheckError`."""
+def decode(table: Table, signature: Signature) -> Diagram:
+    """Return `decode_graph`, with any running score unrolled."""
+    return decode_graph(table, signature).unrolled
+
+
+def decode_graph(table: Table, signature: Signature) -> Graph:
+    """Return the graph that the C walks. Bytes that it could not walk are a `CheckError`."""
     layout, builder = table.layout, DiagramBuilder()
     if layout.score:
-        return limited(_scored(table, problem, layout.score), problem.most_silent)
+        graph, most = _scored(table, signature, layout.score), signature.most_silent
+        return graph if most is None else limited(graph.unrolled, most)
     groups = directory(table)
     refs: dict[int, Ref] = {}
     on_path: dict[int, _Stored] = {}
@@ -49,7 +66,7 @@ def decode(table: Table, problem: Problem) -> Diagram:
         elif at > layout.last_leaf:
             raise _malformed(f"pointer {at} is past its last answer")
         elif at >= layout.first_answer:
-            refs[at] = builder.answer(_answer(table, problem, at - layout.first_answer))
+            refs[at] = builder.answer(_answer(table, signature, at - layout.first_answer))
         elif at >= layout.first_leaf:
             refs[at] = IMPOSSIBLE
         elif at in on_path:
@@ -57,11 +74,11 @@ def decode(table: Table, problem: Problem) -> Diagram:
             children = [refs[pointer] for pointer in stored.pointers]
             refs[at] = builder.node(stored.node(children))
         else:
-            on_path[at] = stored = _node(table, problem, groups, at)
+            on_path[at] = stored = _node(table, signature, groups, at)
             if any(pointer in on_path for pointer in stored.pointers):
                 raise _malformed(f"node {at} is on a cycle")
             waiting += reversed(stored.pointers)
-    return limited(builder.finish(refs[layout.root]), problem.most_silent)
+    return limited(builder.finish(refs[layout.root]), signature.most_silent)
 
 
 def _malformed(cause: str) -> CheckError:
@@ -99,7 +116,7 @@ def directory(table: Table) -> list[Group]:
     return groups
 
 
-def _node(table: Table, problem: Problem, groups: list[Group], at: int) -> _Stored:
+def _node(table: Table, signature: Signature, groups: list[Group], at: int) -> _Stored:
     layout, tags = table.layout, table.layout.tags
     first, found = at << layout.shift, bisect_right(groups, at, key=attrgetter("end"))
     if layout.lookup in ("inline", "scored"):
@@ -115,13 +132,13 @@ def _node(table: Table, problem: Problem, groups: list[Group], at: int) -> _Stor
     fields = tag & (1 << tags.sensor_shift) - 1 if tags.has_sensor else tag
     states = 1 + (fields >> tags.state_shift if tags.states_vary else tags.top_state)
     silent = tag & 1 if tags.silence == "tagged" else tags.silence == "always"
-    memory = problem.remembers and sensor == len(problem.sensors) and at == layout.root
+    memory = signature.remembers and sensor == len(signature.arities) and at == layout.root
     if memory and silent:
         raise _malformed("its memory has a branch for silence")
-    if sensor >= len(problem.sensors) and not memory:
-        raise _malformed(f"node {at} reads sensor {sensor}, of {len(problem.sensors)}")
-    if not memory and states != problem.arities[sensor]:
-        raise _malformed(f"node {at} gives {problem.sensors[sensor].variable} {states} states")
+    if sensor >= len(signature.arities) and not memory:
+        raise _malformed(f"node {at} reads sensor {sensor}, of {len(signature.arities)}")
+    if not memory and states != signature.arities[sensor]:
+        raise _malformed(f"node {at} gives sensor {sensor} {states} states")
 
     if layout.lookup == "chained":
         return _Stored(sensor, states, _chained_pointers(table, at))
@@ -144,40 +161,46 @@ def _chained_pointers(table: Table, at: int) -> list[int]:
     return [pointer if jump < 0 else jump for pointer, jump in zip(pointers, jumps, strict=True)]
 
 
-def _scored(table: Table, problem: Problem, score: Score) -> Diagram:
-    """Return the diagram that has a node for each score with which a walk can reach a stage."""
-    layout, builder = table.layout, DiagramBuilder()
-    stages: list[tuple[_Stored, list[int], list[int]]] = []
-    at, scores = layout.root, [score.start]
+def _scored(table: Table, signature: Signature, score: Score) -> Graph:
+    """Return an `Add` and an `Exit` for each stage that some score reaches."""
+    layout, shift = table.layout, score.bin_shift
+    stages: list[tuple[_Stored, list[int], list[int], range]] = []
+    at, scores = layout.root, [0]
     while scores:
         if at >= layout.first_leaf:
             raise _malformed("a walk goes on past its last stage")
-        stored, margin = _node(table, problem, [], at), _cell(table, at + 1)
-        weights = [cell - WEIGHT_BIAS for cell in stored.pointers]
-        stages.append((stored, weights, scores))
+        stored, margin = _node(table, signature, [], at), _cell(table, at + 1)
+        weights = [cell - WEIGHT_BIAS + score.start * (not stages) for cell in stored.pointers]
         reached = sorted({before + weight for before in scores for weight in weights})
         if not 0 <= reached[0] <= reached[-1] < 2**16:
             raise _malformed(f"the score overflows at stage {at}")
-        scores = [after for after in reached if margin <= after >> score.bin_shift < BINS - margin]
+        onward = range(margin, BINS - margin)
+        stages.append((stored, weights, sorted({each >> shift for each in reached}), onward))
+        scores = [after for after in reached if after >> shift in onward]
         at += 2 + len(weights)
 
-    def leaf(after: int) -> Ref:
-        index = min(max((after >> score.bin_shift) - score.first_bin, 0), len(answers) - 1)
-        return answers[index]
+    answers: dict[Answer, Ref] = {}
+    nodes: list[Add | Exit] = []
+    for stored, weights, bins, onward in reversed(stages):
+        starts: list[tuple[int, Ref]] = []
+        for each in bins:
+            target = len(nodes) - 1
+            if each not in onward:
+                index = min(max(each - score.first_bin, 0), layout.leaves.answers - 1)
+                target = answers.setdefault(
+                    _answer(table, signature, index), answer_ref(len(answers))
+                )
+            if not starts or starts[-1][1] != target:
+                starts.append((each << shift, target))
+        cuts, targets = zip(*starts, strict=True)
+        nodes.append(Exit(cuts[1:], targets))
+        silent = weights.pop() if len(weights) > stored.states else None
+        nodes.append(Add(stored.sensor, tuple(weights), silent, len(nodes) - 1))
+    return Graph(tuple(nodes), tuple(answers), len(nodes) - 1)
 
-    answers = [builder.answer(_answer(table, problem, i)) for i in range(layout.leaves.answers)]
-    refs: dict[int, Ref] = {}
-    for stored, weights, scores in reversed(stages):
-        later, refs = refs, {}
-        for before in scores:
-            afters = [before + weight for weight in weights]
-            children = [later[after] if after in later else leaf(after) for after in afters]
-            refs[before] = builder.node(stored.node(children))
-    return builder.finish(refs[score.start])
 
-
-def _answer(table: Table, problem: Problem, answer: int) -> Answer:
-    leaves, settings, outputs = table.layout.leaves, problem.settings, len(problem.outputs)
+def _answer(table: Table, signature: Signature, answer: int) -> Answer:
+    leaves, settings, outputs = table.layout.leaves, signature.settings, len(signature.outputs)
     start, step = table.layout.pool_at + answer, leaves.answers * leaves.value_bytes
     values = [
         _number(table, start + index * step, leaves.answers, leaves.value_bytes)
@@ -185,9 +208,9 @@ def _answer(table: Table, problem: Problem, answer: int) -> Answer:
     ] or [(answer + leaves.bias) % 256**leaves.value_bytes]
     if settings.promise.decides:
         decision = values[0]
-        if decision > problem.highest_answer:
+        if decision > signature.highest_answer:
             raise _malformed(f"answer {answer} is decision {decision}, with {outputs} outputs")
-        return tuple(values) if problem.remembers else (decision,)
+        return tuple(values) if signature.remembers else (decision,)
     if leaves.whole:
         kept = leaves.whole - 1
         runs = [values[index : index + kept] for index in range(0, len(values), kept)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mdrgen.errors import TooLargeError
-from mdrgen.problem.problem import Problem
+from mdrgen.program.signature import Signature
 from mdrgen.table.arrange import Arrangement, arrangements
 from mdrgen.table.diagram import Diagram
 from mdrgen.table.layout import MOST_EDGE_BITS, Layout
@@ -13,14 +13,14 @@ from mdrgen.table.routine import MOST_ROUTINE_BYTES, routine_bytes
 from mdrgen.table.table import Table
 
 
-def encodings(diagram: Diagram, problem: Problem) -> list[Table]:
+def encodings(diagram: Diagram, signature: Signature) -> list[Table]:
     """Return the tables worth having: first the least flash, then ever fewer bytes of data.
 
     The later ones need more code than they save, and serve a cap on the table's own bytes.
     """
     options = [
         (arranged, layout)
-        for arranged in arrangements(diagram, problem)
+        for arranged in arrangements(diagram, signature)
         for layout in _widths(arranged.layout)
     ]
     if not options:

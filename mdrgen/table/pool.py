@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mdrgen.arrays import Ints
-from mdrgen.problem.problem import Problem
+from mdrgen.program.signature import Signature
 from mdrgen.table.diagram import Answer
 from mdrgen.table.layout import Leaves, bytes_for
 
@@ -31,12 +31,12 @@ def planes(numbers: Sequence[int] | Ints, size: int) -> bytes:
     return octets[:, :size].T.tobytes()
 
 
-def pools(answers: Sequence[Answer], impossible: bool, problem: Problem) -> list[Pool]:
+def pools(answers: Sequence[Answer], impossible: bool, signature: Signature) -> list[Pool]:
     """Return the ways to store these answers. The best depends on how many pointers nodes need."""
-    bound = not problem.promise.decides
-    codes = np.array(answers, np.int64).reshape(len(answers), problem.answer_columns)
-    size = problem.settings.bits // 8 if bound else bytes_for(int(codes.max(initial=0)))
-    whole = _whole(codes, problem) if bound else 0
+    bound = not signature.promise.decides
+    codes = np.array(answers, np.int64).reshape(len(answers), signature.answer_columns)
+    size = signature.settings.bits // 8 if bound else bytes_for(int(codes.max(initial=0)))
+    whole = _whole(codes, signature) if bound else 0
     kept = [column for i, column in enumerate(codes.T) if not whole or (i + 1) % whole]
     leaves = Leaves(len(codes), impossible, len(kept), size, whole)
     found = [Pool(leaves, b"".join(planes(column, size) for column in kept), np.arange(len(codes)))]
@@ -54,15 +54,15 @@ def _after_widest_gap(codes: Ints, modulus: int) -> int:
     return int(ordered[np.diff(ordered, prepend=ordered[-1] - modulus).argmax()])
 
 
-def _whole(codes: Ints, problem: Problem) -> int:
+def _whole(codes: Ints, signature: Signature) -> int:
     """Return the length of the runs whose last code is worth deriving from the scale, or 0."""
-    runs = problem.distributions
+    runs = signature.distributions
     length = len(runs[0]) if runs else 0
     if length < 2 or [len(run) for run in runs] != [length] * (codes.shape[1] // length):
         return 0
     if len(runs) * length != codes.shape[1]:
         return 0
-    if length > 2 and len(codes) * len(runs) * problem.settings.bits // 8 <= _DERIVING_BYTES:
+    if length > 2 and len(codes) * len(runs) * signature.settings.bits // 8 <= _DERIVING_BYTES:
         return 0
     sums = codes.reshape(-1, length).sum(axis=1)
-    return length if (sums == problem.settings.scale).all() else 0
+    return length if (sums == signature.settings.scale).all() else 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdrgen.problem.problem import Problem
+from mdrgen.program.signature import Signature
 from mdrgen.table.arrange import Arrangement, Kind, tags_for
 from mdrgen.table.diagram import Answer
 from mdrgen.table.encode import packed
@@ -27,13 +27,13 @@ class Stage:
 
 
 def scored_table(
-    stages: Sequence[Stage], score: Score, answers: Sequence[Answer], problem: Problem
+    stages: Sequence[Stage], score: Score, answers: Sequence[Answer], signature: Signature
 ) -> Table | None:
     """Return the table, with an answer for each bin from `score.first_bin`, if all fits in bytes.
 
     Its `nodes` is left at 0, since only decoding shows which scores lead to the same decisions.
     """
-    arities = [problem.arities[stage.sensor] for stage in stages]
+    arities = [signature.arities[stage.sensor] for stage in stages]
     kinds = [
         Kind(stage.sensor, states - 1, len(stage.weights) > states)
         for stage, states in zip(stages, arities, strict=True)
@@ -45,6 +45,6 @@ def scored_table(
         cells += [weight + WEIGHT_BIAS for weight in stage.weights]
     if not 0 <= min(cells) <= max(cells) <= 255:
         return None
-    pool = pools(answers, False, problem)[0]
+    pool = pools(answers, False, signature)[0]
     layout = Layout("scored", pool.leaves, tags, 0, last + 1, len(cells), 8, score=score)
     return packed(Arrangement(layout, b"", np.array(cells, np.int64), pool.data, 0), 8)

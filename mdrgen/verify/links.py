@@ -148,7 +148,10 @@ def _script(
     sensors["port"][:, own] = range(len(own))
     for link in node.asks:
         sent = world[:, places[link]]
-        lost = ((sent == SILENT) & [vital(deployment, name) for name in link.sensors]).any(1)
+        lost = (
+            (sent == SILENT)
+            & [vital(mote.radio, deployment.sensors[name]) for name in link.sensors]
+        ).any(1)
         sensors["known"][:, places[link]] = np.where(lost[:, None], SILENT, sent)
 
     words = np.tile([_SERVING, 0], (len(world), 1))

@@ -248,7 +248,7 @@ def _on_target(
             check_thresholds(build.deployment, mote, runner)
             if not (mote.problem and mote.solution):
                 continue
-            table = SharedTable([agent.name], [], mote.problem, mote.solution)
+            table = SharedTable([agent.name], [], mote)
             readings = draw(mote.problem, TIMED_DECISIONS, rng)
             if agent.decides:
                 coverage = cover_on_target(Checker(table, [(mote.problem, runner)]), rng)

@@ -4,13 +4,14 @@ import json
 import subprocess
 from dataclasses import replace
 
-from mdrgen.build import Build, Mote, Solution
+from mdrgen.build import Solution
 from mdrgen.certify.certificate import Certificate
 from mdrgen.codegen import render
 from mdrgen.deployment.deployment import Agent, Deployment, Radio, SensorSpec
 from mdrgen.model.network import Network
 from mdrgen.problem.problem import Problem
 from mdrgen.table.encode import encodings
+from tests.common.by_hand import hand_built
 
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-Werror"]
 
@@ -52,9 +53,9 @@ def build_of(agents, conversions=None):
         solution = (
             table if not table or isinstance(table, Solution) else solution_of(problem, table)
         )
-        motes.append(Mote(agent, problem if table else None, solution))
-    agents = tuple(mote.agent for mote in motes)
-    return Build(
+        motes.append((agent, problem if table else None, solution))
+    agents = tuple(mote[0] for mote in motes)
+    return hand_built(
         Deployment("model.bif", Network(variables), {}, specs, agents, Radio()), tuple(motes)
     )
 

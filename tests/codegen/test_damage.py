@@ -138,7 +138,7 @@ def test_no_flipped_bit_in_flash_makes_a_call_read_more_than_the_header_says(tmp
     assert {"table", "rows", "sources"} <= {array.split("_")[-1] for array, _ in arrays}
     lines = ['#include <stdio.h>\n#include "all.c"', FLIPS]
     for build in builds:
-        walks = "WALKS(NAME)" if step_of(build.deployment, build.motes[0]).decides else ""
+        walks = "WALKS(NAME)" if step_of(build.motes[0]).decides else ""
         lines.append(f"#undef WALK\n#define WALK(NAME) {walks}\nSTEPS({build.motes[0].agent.name})")
     calls = "".join(f"flip({array}, sizeof {array}, {name}_try);" for array, name in arrays)
     lines.append(f'int main(void) {{ {calls} printf("%u", damaged); }}')

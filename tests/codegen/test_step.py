@@ -80,7 +80,7 @@ def call(build, rows):
 
 
 def test_the_cases_cover_every_form(builds):
-    steps = [step_of(build.deployment, build.motes[0]) for build in builds]
+    steps = [step_of(build.motes[0]) for build in builds]
     forms = {(bool(s.logic.comparisons), bool(s.logic.converter), bool(s.signals)) for s in steps}
     assert len(forms) >= 5
     lists = [step.logic.comparisons for step in steps if step.logic.comparisons]
@@ -128,7 +128,7 @@ def test_every_form_is_also_cplusplus(folder):
 @needs("arm-none-eabi-gcc")
 def test_the_reported_flash_is_near_what_links(builds, folder):
     linked = list(linked_sizes(builds, folder))
-    reported = [step_of(build.deployment, build.motes[0]).flash_bytes for build in builds]
+    reported = [step_of(build.motes[0]).flash_bytes for build in builds]
     errors = [
         abs(one - other) / max(other, 60) for one, other in zip(reported, linked, strict=True)
     ]
@@ -144,7 +144,7 @@ def test_the_reported_flash_is_near_what_links(builds, folder):
 def test_a_controllers_reported_flash_is_near_what_links(tmp_path):
     build = rooms('period = "10s"', agents=CONTROLLER)
     write_all([build], tmp_path)
-    step = step_of(build.deployment, build.motes[0])
+    step = step_of(build.motes[0])
     assert step.logic.states > 1
     assert step.flash_bytes == pytest.approx(next(linked_sizes([build], tmp_path)), rel=0.12)
 
@@ -160,7 +160,7 @@ def test_signals_in_c_equal_those_that_fit_and_replay_use(tmp_path):
         mdr_average a[13];
         int fresh, raw, before = 0;
         for (; scanf("%d %d", &fresh, &raw) == 2; before = raw) {
-            printf("%d ", mdr_difference(raw, before));
+            printf("%d ", mdr_difference_of(raw, before));
             for (unsigned k = 1; k < 13; k++) {
                 if (fresh) a[k].high = a[k].low = a[k].fraction = 0;
                 mdr_update(&a[k], raw, k);

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdrgen.build import Build, Mote, Solution
+from mdrgen.build import Build, Solution
 from mdrgen.certify.certificate import Certificate
 from mdrgen.deployment.deployment import Agent, Conversion, Deployment, Radio, SensorSpec
 from mdrgen.model.network import Network, Variable
 from mdrgen.problem.problem import Problem, Sensor, Settings, Target
 from mdrgen.table.diagram import Diagram, DiagramBuilder, Node, Ref
 from mdrgen.table.encode import encodings
+from tests.common.by_hand import hand_built
 
 STATES = 8
 
@@ -80,4 +81,4 @@ def build_from(
     )
     certificate = Certificate("none", "by hand", None, 1, 1.0, 0.0, 1.0, (0.5,) * len(names), ())
     solution = Solution(encodings(diagram, problem)[0], certificate, False)
-    return Build(deployment, (Mote(agent, problem, solution),))
+    return hand_built(deployment, ((agent, problem, solution),))

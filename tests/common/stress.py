@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from mdrgen.arrays import Ints
-from mdrgen.build import Build, Mote
+from mdrgen.build import Build
 from mdrgen.compiler import solve
 from mdrgen.deployment import load_deployment
 from mdrgen.deployment.deployment import Deployment
@@ -16,6 +16,7 @@ from mdrgen.evaluate.decisions import Decisions
 from mdrgen.output import write_output
 from mdrgen.verify.host import HostRunner, load_output
 from mdrgen.verify.run import check_on_host
+from tests.common.by_hand import hand_built
 from tests.common.oracle import Oracle, WrongError, require
 from tests.common.posed import problems
 from tests.common.random_models import (
@@ -67,12 +68,12 @@ def _compile_each(deployment: Deployment) -> tuple[Build, dict[str, Exception]]:
     motes, failures = [], {}
     for agent, problem in zip(deployment.agents, problems(deployment), strict=True):
         try:
-            motes.append(Mote(agent, problem, solve(problem) if problem else None))
+            motes.append((agent, problem, solve(problem) if problem else None))
         except Exception as error:  # A crash is one more finding, and the run goes on.
             failures[agent.name] = error
-            motes.append(Mote(replace(agent, targets=()), None, None))
-    agents = tuple(mote.agent for mote in motes)
-    return Build(replace(deployment, agents=agents), tuple(motes)), failures
+            motes.append((replace(agent, targets=()), None, None))
+    agents = tuple(mote[0] for mote in motes)
+    return hand_built(replace(deployment, agents=agents), tuple(motes)), failures
 
 
 def judge(oracle: Oracle, entry: Keys, runner: HostRunner) -> None:

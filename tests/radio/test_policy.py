@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from mdrgen import limits
-from mdrgen.build import Build, Mote
 from mdrgen.codegen import render
 from mdrgen.deployment.deployment import Agent, Deployment, Radio, SensorSpec
 from mdrgen.errors import InputError
@@ -17,6 +16,7 @@ from mdrgen.radio.policy import needed_peers, policy
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, answer_ref
 from mdrgen.table.encode import encodings
 from tests.codegen.builds import solution_of
+from tests.common.by_hand import hand_built
 from tests.radio.fleets import MODEL, NAMES, OTHERS, ROOMS, manifest_of, mixed, rooms
 from tests.support import random_problem
 
@@ -157,7 +157,7 @@ def crowd(count):
     hub = Agent("hub", (), tuple(names), None, Settings())
     specs = {name: SensorSpec(name, "hub", name) for name in names}
     deployment = Deployment("model.bif", network, {}, specs, (asker, hub), Radio(loss=0))
-    return Build(deployment, (Mote(asker, problem, solution), Mote(hub, None, None)))
+    return hand_built(deployment, ((asker, problem, solution), (hub, None, None)))
 
 
 def test_a_reply_that_fills_a_frame_passes_and_a_longer_one_is_refused(tmp_path):

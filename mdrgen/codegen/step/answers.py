@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdrgen.codegen.step.rows import StructArray
-from mdrgen.table.diagram import Answer, Ref, answer_index
+from mdrgen.program.diagram import Answer, Ref, answer_index
 
 
 @dataclass(frozen=True)

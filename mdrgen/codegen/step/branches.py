@@ -8,8 +8,8 @@ from mdrgen.codegen.step.answers import Answers
 from mdrgen.codegen.step.limits import LimitChecks, RawLimits
 from mdrgen.codegen.step.raw_nodes import RawNode
 from mdrgen.codegen.text import int32
-from mdrgen.deployment.signals import HIGHEST, NO_VALUE
-from mdrgen.table.diagram import IMPOSSIBLE, Ref
+from mdrgen.program.diagram import IMPOSSIBLE, Ref
+from mdrgen.program.signals import HIGHEST, NO_VALUE
 
 MOST_COMPARISONS = 64
 """Past this many, the code is over a kilobyte on an AVR, where it is chosen for its speed."""

@@ -14,7 +14,7 @@ from mdrgen.codegen.step.limits import LimitChecks, RawLimits
 from mdrgen.codegen.step.raw_nodes import RawNode
 from mdrgen.codegen.step.rows import StructArray
 from mdrgen.evaluate.decisions import Status
-from mdrgen.table.diagram import IMPOSSIBLE, Ref
+from mdrgen.program.diagram import IMPOSSIBLE, Ref
 
 _PAIRINGS = (
     [("sensor", "silent"), ("below", "otherwise")],

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mdrgen.codegen.step.rows import StructArray
-from mdrgen.deployment.signals import HIGHEST, NO_VALUE
+from mdrgen.program.signals import HIGHEST, NO_VALUE
 
 
 @dataclass(frozen=True)

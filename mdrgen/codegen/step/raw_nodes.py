@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
-from mdrgen.codegen.conversion import raw_ranges
 from mdrgen.codegen.step.limits import RawLimits
-from mdrgen.deployment.deployment import Conversion, Deployment, SensorSpec
-from mdrgen.deployment.inputs import valid_range
-from mdrgen.table.diagram import Node, Ref
+from mdrgen.program.diagram import Node, Ref
+from mdrgen.program.sensors import Conversion, SensorSpec
 
 
 @dataclass(frozen=True)
@@ -24,8 +22,8 @@ class RawSensor:
     """For a measured sensor: ascending raw values, each with the state from there up."""
 
     @classmethod
-    def of(cls, deployment: Deployment, spec: SensorSpec) -> "RawSensor":
-        return _raw_sensor(spec.conversion, *valid_range(deployment, spec))
+    def of(cls, spec: SensorSpec) -> "RawSensor":
+        return _raw_sensor(spec.conversion, *spec.limits)
 
 
 @lru_cache(maxsize=256)
@@ -33,7 +31,7 @@ def _raw_sensor(conversion: Conversion | None, low: int, high: int) -> RawSensor
     if conversion is None:
         return RawSensor(RawLimits(low, high, (), True), ())
     missing = tuple(raw for raw in conversion.missing if low <= raw <= high)
-    runs = groupby(raw_ranges(conversion), lambda found: found.state)
+    runs = groupby(conversion.ranges(), lambda found: found.state)
     starts = tuple((next(run).low, state) for state, run in runs)
     return RawSensor(RawLimits(low, high, missing, False), starts or ((low, 0),))
 

@@ -1,16 +1,12 @@
 """How `NAME_step` gets each sensor's value when some of the sensors are derived signals."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from mdrgen.build import Mote
 from mdrgen.codegen.step.limits import LimitChecks
 from mdrgen.codegen.step.raw_nodes import RawSensor
 from mdrgen.codegen.step.rows import StructArray
-from mdrgen.deployment.deployment import Deployment
-from mdrgen.deployment.inputs import inputs_of, sources_of
-from mdrgen.table.controller import state_diagrams
-from mdrgen.table.diagram import Diagram, Node
+from mdrgen.program.program import Program
+from mdrgen.program.signals import KINDS
 
 
 @dataclass(frozen=True)
@@ -32,9 +28,11 @@ class Signals:
 
     averages: list[Average]
     rows: StructArray
-    """For each sensor, its slot, and a slot to subtract from that or else the same one again."""
+    """For each sensor, the slots of its operands, and its kernel: a place in `kernels`, plus 1."""
 
-    subtracts: bool
+    kernels: list[tuple[str, int]]
+    """The kinds that are worked out only when they are needed, each with its number of inputs."""
+
     checks: LimitChecks | None
     """For the inputs of signals, unless every value but MDR_NO_VALUE is a reading."""
 
@@ -43,60 +41,64 @@ class Signals:
         return [self.rows, self.checks.rows] if self.checks else [self.rows]
 
     @property
+    def operands(self) -> int:
+        """The most inputs that one sensor needs."""
+        return max((count for _, count in self.kernels), default=1)
+
+    @property
     def flash_bytes(self) -> int:
-        kinds = [kind for average in self.averages for _, kind in average.signals]
-        size = self.rows.size + 80 * self.subtracts + 108 * bool(self.slots)
+        averaged = [kind for average in self.averages for _, kind in average.signals]
+        kinds = {*averaged, *(kind for kind, _ in self.kernels)}
+        size = self.rows.size + sum(KINDS[kind].kernel_bytes for kind in kinds)
         size += self.checks.flash_bytes + 18 if self.checks else 0
-        size += 270 * bool(kinds) + 70 * ("deviation" in kinds)
-        return size + 22 * len(self.averages) + 30 * len(kinds)
+        size += 108 * bool(self.slots) + 270 * bool(averaged)
+        return size + 22 * len(self.averages) + 30 * len(averaged)
 
 
-def signals(deployment: Deployment, mote: Mote, diagram: Diagram | None) -> Signals | None:
-    """Return None if there is no derived signal. With no `diagram`, any sensor may be read."""
-    if not any(deployment.sensors[name].signal for name in mote.sensors):
+def signals(program: Program) -> Signals | None:
+    """Return None if there is no derived signal."""
+    if not any(spec.signal for spec in program.sensors):
         return None
-    inputs = inputs_of(deployment, mote.sensors)
-    index = {spec.variable: number for number, spec in enumerate(inputs)}
-    specs = [deployment.sensors[name] for name in mote.sensors]
-    sources = [[index[name] for name in sources_of(spec)] for spec in specs]
-    nodes = state_diagrams(mote.problem, diagram)[0].nodes if mote.problem and diagram else None
-    read = range(len(specs)) if nodes is None else {node.sensor for node in nodes}
-    averages: dict[tuple[int, int], Average] = {}
-    pairs, slots, operands = [], len(inputs), set()
-    for sensor, (spec, used) in enumerate(zip(specs, sources, strict=True)):
-        if spec.signal and spec.signal.averages:
-            key = used[0], spec.signal.shift
-            averages.setdefault(key, Average(*key, [])).signals.append((slots, spec.signal.kind))
-            pairs.append((slots, slots))
-            slots += 1
+    averages = [Average(*key, []) for key in program.averages]
+    kernels: dict[str, int] = {}
+    rows, slots, operands = [], len(program.inputs), set[int]()
+    for sensor, (spec, used) in enumerate(zip(program.sensors, program.operands, strict=True)):
+        kernel, place = 0, program.average_of(sensor)
+        if spec.signal and place is not None:
             operands.update(used)
-        else:
-            pairs.append((used[0], used[-1]))
-            operands.update(used if spec.signal and sensor in read else ())
-    first, second = zip(*pairs, strict=True)
-    subtracts = any(a != b for sensor, (a, b) in enumerate(pairs) if sensor in read)
+            averages[place].signals.append((slots, spec.signal.kind))
+            used, slots = (slots,), slots + 1
+        elif spec.signal and sensor in program.sensors_read:
+            operands.update(used)
+            kernel = kernels.setdefault(spec.signal.kind, len(kernels) + 1)
+        rows.append((used, kernel))
+    counts = [(kind, KINDS[kind].operands) for kind in kernels]
+    columns = {
+        f"slot{n}": [used[min(n, len(used) - 1)] for used, _ in rows]
+        for n in range(max((count for _, count in counts), default=1))
+    }
+    if kernels:
+        columns["kernel"] = [kernel for _, kernel in rows]
     # To a signal, a state that is out of range is no reading.
     limits = {
-        number: replace(RawSensor.of(deployment, inputs[number]).limits, gives_state=False)
+        number: replace(RawSensor.of(program.inputs[number]).limits, gives_state=False)
         for number in sorted(operands)
     }
     checks = LimitChecks.of("bound", limits) if limits else None
     return Signals(
-        slots if averages or nodes is None or _reads_twice(nodes, sources) else 0,
-        list(averages.values()),
-        StructArray(
-            "source", {"first": first, "second": second} if subtracts else {"first": first}
-        ),
-        subtracts,
+        slots if averages or _reads_twice(program) else 0,
+        averages,
+        StructArray("source", columns),
+        counts,
         checks if checks and checks.silent != ["raw == MDR_NO_VALUE"] else None,
     )
 
 
-def _reads_twice(nodes: Sequence[Node], sources: Sequence[Sequence[int]]) -> bool:
+def _reads_twice(program: Program) -> bool:
     """Return whether two sensors on one path need the same input."""
     needed: list[set[int]] = []
-    for node in nodes:
-        own = sources[node.sensor]
+    for node in program.diagram.nodes:
+        own = program.operands[node.sensor] if node.sensor < program.readable else ()
         later = set[int]().union(*(needed[child] for child in node.children if child >= 0))
         if later.intersection(own):
             return True

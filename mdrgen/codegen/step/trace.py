@@ -7,29 +7,28 @@ docs/c-api.md gives their order.
 from collections.abc import Iterator
 from hashlib import sha256
 
-from mdrgen.build import Mote
-from mdrgen.deployment.deployment import Deployment, SensorSpec
-from mdrgen.deployment.inputs import inputs_of, sources_of
-from mdrgen.deployment.signals import NO_VALUE
+from mdrgen.program.sensors import SensorSpec
+from mdrgen.program.signals import NO_VALUE
+from mdrgen.table.compiled import CompiledAgent
 
 MARK_BYTES = 2
 
 
-def step_id(deployment: Deployment, mote: Mote) -> str:
+def step_id(mote: CompiledAgent) -> str:
     """Return eight hex digits that cover the table, and how raw values become its readings."""
-    assert mote.problem and mote.solution
-    inputs = inputs_of(deployment, mote.sensors)
+    assert mote.program and mote.solution
+    inputs = mote.program.inputs
     index = {spec.variable: number for number, spec in enumerate(inputs)}
 
     def facts(spec: SensorSpec) -> Iterator[object]:
         if each := spec.conversion:
             yield each.thresholds, each.states, float(each.scale), each.valid, each.missing
         if spec.signal:
-            yield spec.signal.kind, spec.signal.rounds, [index[name] for name in sources_of(spec)]
+            yield spec.signal.kind, spec.signal.rounds, [index[name] for name in spec.sources]
 
-    specs = [*inputs, *(deployment.sensors[name] for name in mote.sensors)]
+    specs = [*inputs, *mote.specs]
     text = repr(
-        (mote.solution.table.digest, mote.problem.most_silent, [[*facts(s)] for s in specs])
+        (mote.solution.table.digest, mote.program.most_silent, [[*facts(s)] for s in specs])
     )
     return sha256(text.encode()).hexdigest()[:8]
 

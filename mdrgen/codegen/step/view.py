@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
-from mdrgen.build import Build, Mote, Solution
 from mdrgen.codegen.step.answers import Member, answer_codes
 from mdrgen.codegen.step.branches import MOST_COMPARISONS, Branches, branches
 from mdrgen.codegen.step.comparisons import Comparisons, comparisons, highest_code, row_count
@@ -20,17 +19,14 @@ from mdrgen.codegen.step.signals import Signals, signals
 from mdrgen.codegen.step.trace import step_id, trace_bytes
 from mdrgen.codegen.table_view import answer_type, sleep_type
 from mdrgen.codegen.text import uint_type
-from mdrgen.deployment.deployment import Deployment
-from mdrgen.deployment.inputs import inputs_of
-from mdrgen.problem.problem import Problem
-from mdrgen.table.controller import Action
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import Diagram, Node, Ref
+from mdrgen.program.diagram import Action, Diagram, Node, Ref
+from mdrgen.program.program import Program
+from mdrgen.table.compiled import CompiledAgent, Fleet, Solution
 from mdrgen.table.layout import bytes_for
 from mdrgen.table.table import Table
 
 _MOST_NODES = 2000
-"""A larger diagram stays a table, whose loads reach all of an AVR's flash, and is not decoded."""
+"""A larger diagram stays a table, whose loads reach all of an AVR's flash."""
 
 _MOST_COMPARISON_BYTES = 8192
 """Comparisons must lie in the first 64 KB of an AVR's flash, so this leaves room for others."""
@@ -47,7 +43,6 @@ error of the estimates."""
 class Logic:
     """The part of a step that walks the diagram. Agents that are alike share it."""
 
-    diagram: Diagram | None
     states: int
     """How many states a controller's memory has; 0 for any other agent."""
 
@@ -105,54 +100,54 @@ class StepView:
 _known: WeakKeyDictionary[Solution, dict[tuple[RawSensor, ...], Logic]] = WeakKeyDictionary()
 
 
-def raw_sensors(deployment: Deployment, mote: Mote) -> tuple[RawSensor, ...]:
-    return tuple(RawSensor.of(deployment, deployment.sensors[name]) for name in mote.sensors)
+def raw_sensors(mote: CompiledAgent) -> tuple[RawSensor, ...]:
+    return tuple(map(RawSensor.of, mote.specs))
 
 
-def step_of(deployment: Deployment, mote: Mote) -> StepView:
+def step_of(mote: CompiledAgent) -> StepView:
     """Return the step of an agent that infers."""
-    assert mote.problem and mote.solution
-    sensors, known = raw_sensors(deployment, mote), _known.setdefault(mote.solution, {})
+    assert mote.program and mote.solution
+    sensors, known = raw_sensors(mote), _known.setdefault(mote.solution, {})
     if sensors not in known:
-        known[sensors] = _Forms(mote.problem, mote.solution.table, sensors).smallest()
+        known[sensors] = _Forms(mote.program, mote.solution.table, sensors).smallest()
     logic = known[sensors]
-    derived = signals(deployment, mote, logic.diagram)
+    derived = signals(mote.program)
     # A damaged table can read a sensor in place of a controller's state.
     most_reads = logic.longest_path if logic.converter else logic.depth
     if derived and derived.slots:
-        most_reads = len(inputs_of(deployment, mote.sensors))
-    elif derived and derived.subtracts:
-        most_reads *= 2
+        most_reads = len(mote.program.inputs)
+    elif derived:
+        most_reads *= derived.operands
     return StepView(logic, derived, most_reads)
 
 
-def memory_of(build: Build, mote: Mote, in_fleet: bool = False) -> Memory:
+def memory_of(build: Fleet, mote: CompiledAgent, in_fleet: bool = False) -> Memory:
     """Return the layout of an agent's memory, or that of its node in the fleet's image.
 
     The image has no averages, and one key for all the nodes that share a table.
     """
-    if not (mote.problem and mote.solution):
+    if not (mote.program and mote.solution):
         return Memory(0, 0, 0, False, 0)
-    step, digest = step_of(build.deployment, mote), mote.solution.table.digest
+    step, digest = step_of(mote), mote.solution.table.digest
     sizes = 0 if in_fleet else step.averages, step.logic.states
     if build.format < 3:
         return Memory.of_format_2(*sizes, digest)
-    return Memory.of(*sizes, digest if in_fleet else step_id(build.deployment, mote))
+    return Memory.of(*sizes, digest if in_fleet else step_id(mote))
 
 
 @dataclass(frozen=True, eq=False)
 class _Forms:
-    problem: Problem
+    program: Program
     table: Table
     sensors: tuple[RawSensor, ...]
 
     @cached_property
     def diagram(self) -> Diagram | None:
-        small = self.table.nodes <= _MOST_NODES or self.problem.remembers
-        return decode(self.table, self.problem) if small else None
+        small = self.table.nodes <= _MOST_NODES or self.program.remembers
+        return self.program.diagram if small else None
 
     def smallest(self) -> Logic:
-        diagram, remembers = self.diagram, self.problem.remembers
+        diagram, remembers = self.diagram, self.program.remembers
         states = len(self._parts(diagram)[1]) if diagram and remembers else 0
         code, rows = self._on_raw_values(diagram, states) if diagram else (None, None)
         walking = converter(self.sensors)
@@ -164,30 +159,29 @@ class _Forms:
             size = code.flash_bytes
         remembering = 22 * remembers + 40 * (states > 1)
         return Logic(
-            diagram,
             states,
             max(Action(*each).sleep for each in diagram.answers) if diagram and states else 1,
-            _depth(self._parts(diagram)[0]) if diagram else len(self.problem.sensors),
+            _depth(self._parts(diagram)[0]) if diagram else self.program.readable,
             self.table.layout.tags.silence != "never",
             code,
             rows if in_rows else None,
             None if in_code or in_rows else walking,
-            size + remembering + 4 * bool(sleep_type(self.problem) and not remembers),
+            size + remembering + 4 * bool(sleep_type(self.program) and not remembers),
         )
 
     def _parts(self, diagram: Diagram) -> tuple[tuple[Node, ...], tuple[Ref, ...]]:
         """Return the nodes that read sensors, and where each state of the memory starts."""
-        if diagram.nodes and diagram.nodes[-1].sensor == len(self.problem.sensors):
+        if diagram.nodes and diagram.nodes[-1].sensor == self.program.readable:
             return diagram.nodes[:-1], diagram.nodes[-1].branches
         return diagram.nodes, (diagram.root,)
 
     def _members(self, states: int) -> list[Member]:
-        problem, kind = self.problem, answer_type(self.problem)
-        if not problem.promise.decides:
-            return [Member(f"result->p[{i}]", kind, f"p{i}") for i in range(len(problem.outputs))]
+        program, kind = self.program, answer_type(self.program)
+        if not program.promise.decides:
+            return [Member(f"result->p[{i}]", kind, f"p{i}") for i in range(len(program.outputs))]
         members = [Member("result->decision", kind, "decision")]
         if states:
-            members.append(Member("result->sleep", sleep_type(problem) or "", "sleep"))
+            members.append(Member("result->sleep", sleep_type(program) or "", "sleep"))
             members.append(Member("state", uint_type(bytes_for(states - 1)), "state"))
         return members
 

@@ -23,7 +23,6 @@ from mdrgen.logs.replay.scores import QuestionScore, questions, score
 from mdrgen.logs.replay.spending import (
     Expense,
     Payments,
-    activity,
     cost_of_all_inputs,
     payments,
     round_costs,
@@ -164,10 +163,9 @@ def replay_log(
             steps = runner.run(rounds.inputs(runner.agent.inputs), rounds.fresh)
             run = _Run(rounds, mote, problem, certificate, steps)
             agents.append(run.summary(gates))
-            if powered:
-                measured[mote.agent.name] = activity(
-                    build.deployment, problem, steps, run.payments, run.changed
-                )
+            if powered and mote.program:
+                account = mote.program.account
+                measured[mote.agent.name] = account.activity(steps.read, steps.awake, run.changed)
             if rows_file is not None:
                 cells += run.columns(runner.agent.inputs, named=len(motes) > 1)
     gates.require_rows([own for agent in agents for own in agent.scores])

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats
-from mdrgen.battery.usage import Activity
 from mdrgen.build import Mote
 from mdrgen.certify.certificate import Certificate
 from mdrgen.deployment.deployment import Deployment
@@ -89,18 +88,6 @@ def payments(deployment: Deployment, mote: Mote, steps: Steps, changed: Bools) -
         changes = certificate.long_run.changes if certificate.long_run else None
         found.append(Payments("change", "changing the answer", price, changed, changes))
     return found
-
-
-def activity(
-    deployment: Deployment, problem: Problem, steps: Steps, paid: Sequence[Payments], changed: Bools
-) -> Activity:
-    """Return what the battery life needs to know of a mote's rounds."""
-    inputs = {each.name: each.paid for each in paid if each.kind == "sensor"}
-    read = np.zeros((len(changed), len(problem.sensors)), bool)
-    for column, sensor in zip(read.T, problem.sensors, strict=True):
-        column[:] = np.all([inputs[n] for n in sources_of(deployment.sensors[sensor.variable])], 0)
-    charges = problem.costs.paid(read).mean(axis=0).tolist()
-    return Activity(float(steps.awake.mean()), float(changed.mean()), charges)
 
 
 def cost_of_all_inputs(deployment: Deployment, mote: Mote) -> float:
