@@ -123,7 +123,8 @@ def _by_units(counts: Counts, diagram: Diagram) -> _Units:
     shape = np.max([group.outcomes.shape for group in counts.groups], axis=0)
     onward = np.full((len(nodes), shape[0]), IMPOSSIBLE)
     read = np.zeros((len(nodes), *shape), bool)
-    no_branch = IMPOSSIBLE if counts.problem.most_silent is None else diagram.no_answer
+    may_give_up = counts.problem.most_silent is not None or counts.problem.falls_back
+    no_branch = diagram.no_answer if may_give_up else IMPOSSIBLE
     below: list[int] = []
     for ref, node in enumerate(nodes):
         index, number, _ = homes[node.sensor]

@@ -34,7 +34,7 @@ _MOST_TABLES, _MOST_STATES = 6, 8
     "--dead",
     metavar="NAME|N",
     multiple=True,
-    help="A mote that is dead, or how many to draw at random. Repeats.",
+    help="A mote or a sensor that is dead, or how many motes to draw at random. Repeats.",
 )
 @click.option("--fleet", is_flag=True, help="Run the fleet's one image, not each agent's own C.")
 @click.option("--seed", type=int, default=0, help="Seeds the world, the radio and --dead.")
@@ -42,7 +42,7 @@ _MOST_TABLES, _MOST_STATES = 6, 8
 def command(folder: Path, as_json: bool, **options: Any) -> None:
     """Run all agents' C in DIR together, over a lossy radio.
 
-    Uses the compiler in CC, if that is set. Exits 1 with a counter-example if a promise breaks.
+    Uses the compiler in CC, if that is set. Exits 1 if a promise breaks, or if a mote goes blind.
     """
     from mdrgen.simulate import simulate_output
 
@@ -62,7 +62,8 @@ def _heading(result: "Simulation") -> str:
     if result.agents > 1:
         text += " on the fleet's image" if given.fleet else ""
         text += f", at loss {given.loss:g}, delay {given.delay:g}, duplicate {given.duplicate:g}"
-    return f"{text}; dead: {listing(given.dead, 4)}." if given.dead else f"{text}."
+    dead = [*given.dead, *given.dead_sensors]
+    return f"{text}; dead: {listing(dead, 4)}." if dead else f"{text}."
 
 
 def _effort(result: "Simulation") -> str:
@@ -145,8 +146,8 @@ def _notes(result: "Simulation") -> Iterator[str]:
     if result.no_reading:
         yield (
             f"{counted(result.no_reading, 'decision')} ended in MDR_NO_READING, rightly: "
-            "more sensors were silent than most_silent allows, or a peer was silent in a table "
-            "that was compiled with radio.loss = 0."
+            "no sensor was left to decide from, more were silent than most_silent allows, or one "
+            "was silent that the deployment says never fails."
         )
     measured = [table for table in result.tables if not table.tested]
     if needed := max((table.rounds_needed or 0 for table in measured), default=0):
@@ -157,7 +158,7 @@ def _notes(result: "Simulation") -> Iterator[str]:
     if any(table.guarantee != "none" and not table.rounds_needed for table in measured):
         yield (
             "A risk or an error rate holds at the deployment's loss, with no delay and no dead "
-            "peer. Elsewhere it was only measured."
+            "peer or sensor. Elsewhere it was only measured."
         )
     if any(table.guarantee == "none" for table in measured):
         yield "Unguaranteed tables were only measured."

@@ -29,6 +29,15 @@ def inputs_of(deployment: Deployment, sensors: Iterable[str]) -> list[SensorSpec
     return [input_spec(deployment, name) for name in dict.fromkeys(names)]
 
 
+def users_of_inputs(sensors: Sequence[SensorSpec]) -> dict[str, list[int]]:
+    """Return, for each input behind some sensors, the indices of the sensors that need it."""
+    users: dict[str, list[int]] = {}
+    for index, sensor in enumerate(sensors):
+        for name in sources_of(sensor):
+            users.setdefault(name, []).append(index)
+    return users
+
+
 def valid_range(deployment: Deployment, spec: SensorSpec) -> tuple[int, int]:
     """Return the lowest and the highest raw value that is a reading."""
     if spec.conversion is None:

@@ -10,7 +10,9 @@ from mdrgen import limits
 from mdrgen.deployment.deployment import Agent, Deployment, SensorSpec
 from mdrgen.deployment.fingerprint import fingerprint
 from mdrgen.deployment.groups import Item, full_cost, items_of, standing_items
+from mdrgen.deployment.inputs import users_of_inputs
 from mdrgen.deployment.relevance import Ancestry, needed_variables
+from mdrgen.deployment.sensors import LEAST_FAILURE
 from mdrgen.deployment.shape import canonical
 from mdrgen.errors import InputError, TooLargeError
 from mdrgen.model.network import Network
@@ -20,6 +22,12 @@ from mdrgen.problem.requests import PosedProblem
 
 _SMALL = 2**16
 """Up to this many combinations of readings, a sensor is kept just to improve the order of reads."""
+
+_SMALL_WITH_SILENCE = 3**6
+"""Past this many combinations of readings and silences, a branch for each takes too much flash."""
+
+_MANY_FALLIBLE = 9
+"""With more sensors that can fail, a running score is often many times smaller than a diagram."""
 
 _FEW_PEERS = 32
 """Up to this many, the network is searched once more for each peer."""
@@ -192,7 +200,7 @@ def _posed(fleet: _Fleet, agent: Agent, specs: Sequence[SensorSpec], trimmed: bo
     sensors, shared = _priced(fleet, specs, peers)
     names = [*_of_interest(fleet, agent), *(each.variable for each in sensors)]
     network = Network.of(needed_variables(fleet.known, names, given))
-    return Problem(
+    problem = Problem(
         network,
         {name: given[name] for name in network.names() if name in given},
         agent.targets,
@@ -202,7 +210,35 @@ def _posed(fleet: _Fleet, agent: Agent, specs: Sequence[SensorSpec], trimmed: bo
         trimmed,
         shared,
         sum((item.cost for item in fleet.standing[agent.name]), 0.0),
+        inputs=_inputs(by_owner[agent.name]),
     )
+    return _ready_for_dead_sensors(problem)
+
+
+def _ready_for_dead_sensors(problem: Problem) -> Problem:
+    """Make a promise about each reading cover dead sensors, in a mote with a `period`.
+
+    In a small table every sensor may fail, even if none is said to. Other promises get their
+    fallbacks after the search.
+    """
+    if not (problem.falls_back and problem.promise.per_reading) or problem.settings.search:
+        return problem
+    fallible = problem.fallible_sensors
+    if fallible > _MANY_FALLIBLE and not problem.peers and problem.settings.most_silent is None:
+        # A running score has no path of its own for total silence, so the walker has to count.
+        return problem.with_settings(most_silent=2 * fallible // 3)
+    if prod(arity + 1 for arity in problem.arities) > _SMALL_WITH_SILENCE:
+        return problem
+    sensors = (
+        sensor if problem.may_be_silent(index) else replace(sensor, failure=LEAST_FAILURE)
+        for index, sensor in enumerate(problem.sensors)
+    )
+    return replace(problem, sensors=tuple(sensors))
+
+
+def _inputs(own: Sequence[SensorSpec]) -> tuple[tuple[int, ...], ...]:
+    users = users_of_inputs(own) if any(spec.signal for spec in own) else {}
+    return tuple(map(tuple, users.values()))
 
 
 def _priced(

@@ -214,6 +214,7 @@ class Problem(Struct):
     shared_costs: tuple[SharedCost, ...] = ()
     standing_cost: float = 0.0
     rules: tuple[Rule, ...] = ()
+    inputs: tuple[tuple[int, ...], ...] = ()
 
 
 @_stores(layout.Leaves)

@@ -51,6 +51,10 @@ class Peer:
     loss: float = 0.05
 
 
+Outage = frozenset[int]
+"""The sensors that are silent while one input or one peer is dead."""
+
+
 @dataclass(frozen=True, eq=False)
 class Problem(Signature):
     """All that the search, the certifier and `verify` know of an agent.
@@ -74,6 +78,9 @@ class Problem(Signature):
 
     rules: tuple[Rule, ...] = ()
     """A decision that is spelt out. It is certified as it stands, and nothing is searched for."""
+
+    inputs: tuple[tuple[int, ...], ...] = ()
+    """For each of the agent's own inputs, the sensors that need it. Empty if none is derived."""
 
     def states_of(self, variable: str) -> tuple[str, ...]:
         return self.network[variable].states
@@ -99,6 +106,20 @@ class Problem(Signature):
             else:
                 replies[sensor.peer].append(index)
         return (*own, *(tuple(reply) for reply in replies if reply))
+
+    @cached_property
+    def outages(self) -> tuple[Outage, ...]:
+        """What can die: each of the agent's own inputs, and each peer with all its requests."""
+        own = [(index,) for index, sensor in enumerate(self.sensors) if sensor.peer is None]
+        peers: dict[str, list[int]] = {}
+        for peer, request in zip(self.peers, self.requests, strict=True):
+            peers.setdefault(peer.name, []).extend(self.channels[request])
+        return tuple(dict.fromkeys(map(frozenset, [*(self.inputs or own), *peers.values()])))
+
+    @property
+    def falls_back(self) -> bool:
+        """Whether the mote must bear a dead input. `most_silent = 0` asks for no answer then."""
+        return self.settings.period is not None and self.settings.most_silent != 0
 
     @cached_property
     def costs(self) -> Costs:

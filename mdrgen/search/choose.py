@@ -46,6 +46,9 @@ class Candidate:
     table: Table | None = None
     """Its table, where the search made that and decoded the diagram from it."""
 
+    unchecked: bool = False
+    """Whether it was changed after its search, so that only the certifier knows its error rates."""
+
     _tables: list[Table] = field(default_factory=list, init=False, repr=False)
 
     def tables(self, problem: Problem) -> list[Table]:

@@ -10,6 +10,7 @@ from mdrgen.problem.problem import Problem
 from mdrgen.problem.promise import Alarm
 from mdrgen.progress import Progress, quiet
 from mdrgen.search.choose import Candidate, OverFlashError, choose
+from mdrgen.search.dead_inputs import never_blind
 from mdrgen.search.oversize import refuse_oversize
 from mdrgen.search.strategies import STRATEGIES, Strategy
 from mdrgen.search.task import Task
@@ -87,7 +88,7 @@ def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
         # Under a risk, the searches do not count the decisions that `most_silent` ends, and do not
         # look at the probability given each answer.
         unsure = best.risky and (problem.most_silent is not None or not problem.promise.decides)
-        may_be_rejected = winner.may_be_rejected or unsure
+        may_be_rejected = best.unchecked or winner.may_be_rejected or unsure
         offer = Found(table, winner.name, _is_optimal(task), may_be_rejected, best.floor)
         yield offer
 
@@ -128,7 +129,10 @@ def _gather(task: Task, strategies: Iterable[Strategy], causes: list[str]) -> li
     for strategy in strategies:
         try:
             if strategy.applies(task):
-                task.found.update(dict.fromkeys(strategy.candidates(task), strategy.name))
+                found = strategy.candidates(task)
+                if task.problem.promise.per_reading and not task.problem.settings.search:
+                    found = [never_blind(task.problem, each) for each in found]
+                task.found.update(dict.fromkeys(found, strategy.name))
             else:
                 skipped.append(strategy)
         except (GaveUpError, TooLargeError) as error:

@@ -126,7 +126,7 @@ STRATEGIES = (
     Strategy("rules", "rules:candidates", lambda t: t.problem.rules),
     Strategy("published", "baseline.published:candidates", lambda t: t.problem.settings.search),
     Strategy("controller", "controller.candidates:candidates", _controller_applies),
-    Strategy("priced", "priced.candidates:candidates", _priced_applies),
+    Strategy("priced", "dead_inputs:within_limits", _priced_applies),
     Strategy("counts", "structured.alike:candidates", _counts_apply),
     Strategy("risk-counts", "risk.over_counts:candidates", _risky_counts_apply),
     Strategy("risk-tree", "risk.trees:grown_candidates", _trees_apply, may_be_rejected=True),

@@ -37,12 +37,15 @@ class Audit:
         members: Sequence[int],
         as_modelled: bool,
         through_time: bool,
+        dead_sensors: bool = False,
     ) -> None:
         """`as_modelled` says that their peers are silent exactly as often as the model has it."""
         self._build, self.members, self._certificate = build, members, table.solution.published
         # The posterior is the same at any loss, but at a loss of 0 silence would be impossible.
         lossy = tuple(replace(peer, loss=0.5) for peer in table.problem.peers)
         self._problem = problem = replace(table.problem, peers=lossy)
+        if dead_sensors:
+            self._problem = problem = problem.with_any_silence()
         self._guarantee = guarantee = self._certificate.guarantee
         self._table = TableRunner(problem, table.diagram)
         self._pushed = [peer for peer, push in needed_peers(problem, table.diagram).items() if push]

@@ -1,4 +1,4 @@
-"""The conditions of a simulation, checked: its length, its radio, and which motes are dead."""
+"""The conditions of a simulation, checked: its length, its radio, and what is dead."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 
 from mdrgen import limits
 from mdrgen.build import Build
+from mdrgen.deployment.inputs import users_of_inputs
 from mdrgen.errors import InputError, suggest
 
 
@@ -27,6 +28,9 @@ class Conditions:
     fleet: bool
     """Whether the motes run the fleet's image, and not each its own C."""
 
+    dead_sensors: tuple[str, ...] = ()
+    """Inputs that never give a reading. Every signal that is derived from one is silent too."""
+
     def __post_init__(self) -> None:
         if not 1 <= self.rounds <= limits.ROUNDS:
             raise InputError(f"--rounds is {self.rounds:,}; give from 1 to {limits.ROUNDS:,}")
@@ -37,20 +41,24 @@ class Conditions:
                 raise InputError(f"--{option} is {chance:g}; give a probability, from 0 to 1")
 
 
-def dead_motes(build: Build, dead: int | Sequence[str], seed: int) -> tuple[str, ...]:
-    """Return the agents that are named, and as many more as any numbers say, drawn at random."""
+def what_is_dead(
+    build: Build, dead: int | Sequence[str], seed: int
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the dead agents and the dead inputs. A number draws that many agents at random."""
     names = [mote.agent.name for mote in build.motes]
-    chosen: set[str] = set()
-    more = 0
+    inputs = users_of_inputs([*build.deployment.sensors.values()])
+    chosen, sensors, more = set[str](), set[str](), 0
     for word in [str(dead)] if isinstance(dead, int | str) else dead:
         if word in names and not isinstance(dead, int):
             chosen.add(word)
         elif word.isascii() and word.isdigit() and len(word) < 10:
             more += int(word)
+        elif word in inputs:
+            sensors.add(word)
         else:
             raise InputError(
-                f"--dead takes an agent's name or a number of motes, and {word!r} is neither"
-                f"{suggest(word, names)}"
+                "--dead takes the name of an agent or of a physical sensor, or a number of motes, "
+                f"and {word!r} is neither{suggest(word, [*names, *inputs])}"
             )
     alive = [name for name in names if name not in chosen]
     order = np.random.default_rng([abs(seed), 1]).permutation(len(alive))
@@ -58,4 +66,4 @@ def dead_motes(build: Build, dead: int | Sequence[str], seed: int) -> tuple[str,
     if not any(mote.problem and mote.agent.name not in chosen for mote in build.motes):
         cause = "--dead leaves no mote that infers" if chosen else "no agent infers"
         raise InputError(f"{cause} anything, so there is nothing to simulate")
-    return tuple(name for name in names if name in chosen)
+    return tuple(name for name in names if name in chosen), tuple(sorted(sensors))

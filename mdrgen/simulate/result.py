@@ -60,8 +60,7 @@ class TableResult:
     guarantee: Guarantee
     decisions: int
     no_reading: int
-    """Decisions that rightly ended in MDR_NO_READING: the table has no branch for that silence,
-    or it is past `most_silent`."""
+    """Decisions that rightly ended in MDR_NO_READING: the table has no branch for that silence."""
 
     missing: int
     """Answers that took a branch for silence."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mdrgen.build import Build, shared_tables
+from mdrgen.build import Build, SharedTable, shared_tables
 from mdrgen.codegen.radio_view import RADIO_SOURCE
 from mdrgen.deployment.groups import sampling_cost
 from mdrgen.evaluate.significance import DOUBT
@@ -16,13 +16,14 @@ from mdrgen.output.sources import check_sources
 from mdrgen.progress import Progress, quiet
 from mdrgen.radio.policy import MoteLinks, policy
 from mdrgen.simulate.audit import Audit
-from mdrgen.simulate.conditions import Conditions, dead_motes
+from mdrgen.simulate.conditions import Conditions, what_is_dead
 from mdrgen.simulate.controllers import ControllerAudit
 from mdrgen.simulate.engine import GROUP, Engine
 from mdrgen.simulate.result import Effort, Simulation
 from mdrgen.simulate.worlds import worlds
 from mdrgen.verify.agents import c_agents, require_files
 from mdrgen.verify.compilers import build_library
+from mdrgen.verify.dead_inputs import DeadInputs
 from mdrgen.verify.deduplicate import deduplicated
 from mdrgen.verify.host import started
 from mdrgen.verify.motes import fleet_program, lone_program, own_programs, program_sources
@@ -47,20 +48,21 @@ def simulate_output(
     """Run the C that is in a folder, all agents together, on worlds drawn from their model.
 
     `rounds` is by default 10,000, or more for a few motes with memory. `loss` is by default the
-    deployment's. `dead` names agents, or says how many to draw. With `fleet`, the motes run the
-    fleet's image. A broken promise, or C that misbehaves, is a `CheckError` with a
-    counter-example. The folder is only read.
+    deployment's. `dead` names agents and physical sensors, or says how many agents to draw. With
+    `fleet`, the motes run the fleet's image. A broken promise, a mote that goes blind, or C that
+    misbehaves, is a `CheckError`. The folder is only read.
     """
     folder = Path(folder)
     build = read_output(folder)
     check_sources(folder)
     loss = build.deployment.radio.loss if loss is None else loss
-    gone, fleet = dead_motes(build, dead, seed), fleet and len(build.motes) > 1
+    gone, dead_sensors = what_is_dead(build, dead, seed)
+    fleet = fleet and len(build.motes) > 1
     problems = (mote.problem for mote in build.motes if mote.problem and mote.problem.remembers)
     truths = list(dict.fromkeys(problem.inferred[0] for problem in problems))
     if rounds is None:
         rounds = max(_ROUNDS, _MOTE_ROUNDS // len(build.motes) if truths else 0)
-    conditions = Conditions(rounds, seed, loss, delay, duplicate, gone, fleet)
+    conditions = Conditions(rounds, seed, loss, delay, duplicate, gone, fleet, dead_sensors)
     nodes, audits = policy(build), _audits(build, conditions, truths)
     groups = {node: group for group, audit in enumerate(audits) for node in audit.members}
     with scratch_folder() as work:
@@ -69,7 +71,7 @@ def simulate_output(
         by_node = [groups.get(node, 0) for node in range(len(nodes))]
         engine = Engine(build, nodes, by_node, conditions, len(truths))
         with started(library, engine.shared_bytes) as child:
-            blocks = worlds(build.deployment, truths, rounds, seed, progress)
+            blocks = worlds(build.deployment, truths, conditions, progress)
             for collected in engine.run(child, blocks):
                 for group, audit in enumerate(audits):
                     audit.add(collected, np.flatnonzero(collected.records[:, GROUP] == group))
@@ -107,7 +109,7 @@ def _library(folder: Path, build: Build, fleet: bool, work: Path) -> Path:
 
 
 def _audits(build: Build, conditions: Conditions, truths: Sequence[str]) -> list[Audit]:
-    """Group live motes by table. For a promise about rates, those with a worse radio go apart."""
+    """Group live motes by table. For a promise about rates, those that hear less go apart."""
     dead, audits = set(conditions.dead), list[Audit]()
     same_radio = conditions.loss == build.deployment.radio.loss and not conditions.delay
     columns = {name: column for column, name in enumerate(truths, len(build.deployment.sensors))}
@@ -118,6 +120,9 @@ def _audits(build: Build, conditions: Conditions, truths: Sequence[str]) -> list
             if mote.problem and mote.agent.name not in dead:
                 peers = mote.problem.peers if promise.risk or not promise.per_reading else ()
                 as_modelled = all(same_radio and peer.name not in dead for peer in peers)
+                if dead or conditions.dead_sensors:
+                    silent = _check_dead(DeadInputs(build, mote, table.diagram), table, conditions)
+                    as_modelled &= not (silent and (promise.risk or not promise.per_reading))
                 members.setdefault(as_modelled, {})[node] = mote.problem.inferred[0]
         for as_modelled, inferred in members.items():
             group = build, table, list(inferred), as_modelled
@@ -125,8 +130,21 @@ def _audits(build: Build, conditions: Conditions, truths: Sequence[str]) -> list
                 true = [columns[name] for name in inferred.values()]
                 audits.append(ControllerAudit(*group, true, conditions.rounds))
             else:
-                audits.append(Audit(*group, through_time=bool(truths)))
+                audits.append(Audit(*group, bool(truths), bool(conditions.dead_sensors)))
     return sorted(audits, key=lambda audit: audit.members[0])
+
+
+def _check_dead(mote: DeadInputs, table: SharedTable, conditions: Conditions) -> bool:
+    """Refuse a mote with a period that goes blind, and say whether it has lost any sensor."""
+    lost = {name: mote.inputs.get(name) for name in conditions.dead_sensors}
+    lost |= {name: sensors for name, sensors in mote.peers.items() if name in conditions.dead}
+    names = [name for name, sensors in lost.items() if sensors]
+    # A promise about each reading is checked in each round. With several inputs gone, a table may
+    # rightly give one answer for all that the others can read.
+    several = len(names) > 1 and table.problem.promise.per_reading
+    if names and table.problem.settings.period is not None and not several:
+        mote.check(names, frozenset().union(*filter(None, lost.values())))
+    return bool(names)
 
 
 def _effort(audits: Sequence[Audit], nodes: Sequence[MoteLinks]) -> Effort:

@@ -6,10 +6,12 @@ import numpy as np
 
 from mdrgen.arrays import Ints
 from mdrgen.deployment.deployment import Deployment
+from mdrgen.deployment.inputs import sources_of
 from mdrgen.model.sampling import sample
 from mdrgen.model.trajectories import Trajectory
 from mdrgen.problem.problem import SILENT
 from mdrgen.progress import Progress
+from mdrgen.simulate.conditions import Conditions
 
 _BLOCK_STATES = 2**25
 _MOST_ROUNDS = 2**17
@@ -17,16 +19,16 @@ _MOST_ROUNDS = 2**17
 
 
 def worlds(
-    deployment: Deployment, truths: Sequence[str], rounds: int, seed: int, progress: Progress
+    deployment: Deployment, truths: Sequence[str], conditions: Conditions, progress: Progress
 ) -> Iterator[Ints]:
     """Yield blocks of (rounds, the deployment's sensors and then `truths`) of int16 states.
 
     A sensor that fails is `SILENT`. `truths` are what controllers infer: if there are any, each
     round follows from the one before. Otherwise nothing remembers, so rounds are independent.
     """
-    network, specs = deployment.network, deployment.sensors
+    network, specs, rounds = deployment.network, deployment.sensors, conditions.rounds
     given = {name: state for name, state in deployment.given.items() if name in network}
-    rng, names = np.random.default_rng([seed, 0]), [*specs, *truths]
+    rng, names = np.random.default_rng([conditions.seed, 0]), [*specs, *truths]
     trajectory = Trajectory(network, given, names, rng) if truths else None
     block = max(1, min(_BLOCK_STATES // len(network) // (4 if truths else 1), _MOST_ROUNDS))
     for start in range(0, rounds, block):
@@ -39,4 +41,6 @@ def worlds(
         for column, spec in zip(columns, specs.values(), strict=False):
             if spec.failure:
                 column[rng.random(count) < spec.failure] = SILENT
+            if not {*sources_of(spec)}.isdisjoint(conditions.dead_sensors):
+                column[:] = SILENT
         yield columns.T

@@ -41,7 +41,8 @@ def _readings(model):
     ]
     for combination in product(*each):
         raw, chances = zip(*combination, strict=True)
-        yield raw, np.prod(chances, axis=0)
+        if (joint := np.prod(chances, axis=0)).any():
+            yield raw, joint
 
 
 def exact_figures(model, folder):

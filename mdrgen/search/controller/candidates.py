@@ -1,8 +1,9 @@
 """The controller's strategy: runs the search, and turns the best controllers into diagrams."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from math import inf
 
 from mdrgen.arrays import divided
@@ -11,15 +12,14 @@ from mdrgen.model.time import without_time
 from mdrgen.problem.problem import COST_SLACK, Problem
 from mdrgen.problem.promise import ErrorLimits
 from mdrgen.search.choose import Candidate, cost_comes_first
-from mdrgen.search.controller.evaluation import Controller, Environment
-from mdrgen.search.controller.readings import readings_of
+from mdrgen.search.controller.evaluation import Controller, Environment, environment_of
+from mdrgen.search.controller.fallback import Fallbacks
 from mdrgen.search.controller.restarts import Restarts
-from mdrgen.search.controller.world import world_of
+from mdrgen.search.dead_inputs import within_limits
 from mdrgen.search.priced.advice import allowing, written
-from mdrgen.search.priced.candidates import candidates as one_round
 from mdrgen.search.task import Task
-from mdrgen.table.controller import Action, controller_diagram
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, Ref
+from mdrgen.table.controller import Action
+from mdrgen.table.encode import encodings
 from mdrgen.threads import one_blas_thread
 
 _TRIMMING, _SHRINKING = (1e-4, 2e-4, 4e-4), (1e-3, 4e-3, 1.6e-2, 6e-2)
@@ -36,6 +36,9 @@ _NEAR_CHEAPEST = 1.005
 _MOSTLY_AWAKE = 0.5
 """The share of rounds with a wake above which it is worth trying a table with no memory."""
 
+_MARGINS = (1.2, 3)
+"""The room that is left for the fallbacks' errors, as a multiple of them: at first, and again."""
+
 _SLACKS = (1.05, 1.3, 3)
 """How far beyond the nearest controller the limits in a refusal are tried."""
 
@@ -46,31 +49,51 @@ def candidates(task: Task) -> list[Candidate]:
 
 
 def _candidates(task: Task) -> Iterator[Candidate]:
-    problem = task.problem
-    world, settings = world_of(problem), problem.settings
-    env = Environment(world, readings_of(problem, world), problem.costs.fixed, settings.change_cost)
+    problem, env = task.problem, environment_of(task.problem)
     found = Restarts(env, problem, task.progress)
     found.search()
     others = _memoryless(task) if _memory_may_lose(problem, found) else []
-    if not found.front and not others:
+    controllers = _with_fallbacks(problem, env, found) if found.front else []
+    if not controllers and not others:
         raise _refusal(task, env, found.nearest)
-    if found.front:
-        yield from _sized(problem, found)
-    yield from others
+    yield from (*controllers, *others)
 
 
-def _sized(problem: Problem, found: Restarts) -> list[Candidate]:
-    """Grow or shrink the best controller as the settings ask, and return those to choose from."""
-    settings, made = problem.settings, dict[Controller, Candidate]()
-    room = settings.flash or (_USUAL_BYTES if settings.minimize is None else inf)
+def _with_fallbacks(problem: Problem, env: Environment, found: Restarts) -> list[Candidate]:
+    """Return the controllers to choose from, each with its fallbacks for a dead sensor.
 
-    def candidate(controller: Controller) -> Candidate:
-        if controller not in made:
-            made[controller] = Candidate(_diagram(problem, controller), controller.cost)
-        return made[controller]
+    Passing silences set those off too, so the search first leaves room for their errors.
+    """
+    usage = found.usage
+    fallbacks = Fallbacks(problem, env, usage)
+
+    @cache
+    def candidate(controller: Controller) -> Candidate | None:
+        kept = (each for each in fallbacks.variants(controller) if each.used.max() <= 1)
+        return next((Candidate(each.diagram, each.cost) for each in kept), None)
 
     def fits(controller: Controller) -> bool:
-        return any(len(table.data) <= room for table in candidate(controller).tables(problem))
+        """The usual size is for the searched states alone, so that no fallback costs energy."""
+        if problem.settings.flash:
+            return (whole := candidate(controller)) is not None and whole.fits(problem)
+        tables = encodings(fallbacks.bare(controller).diagram, problem)
+        room = inf if problem.settings.minimize else _USUAL_BYTES
+        return any(len(table.data) <= room for table in tables)
+
+    for margin in _MARGINS:
+        best = found.front[0]
+        if guarded := next(fallbacks.variants(best), None):
+            found.reserve(margin * (guarded.used - usage @ best.errors).round(9))
+        if candidates := [*filter(None, map(candidate, _sized(problem, found, cache(fits))))]:
+            return candidates
+    return []
+
+
+def _sized(
+    problem: Problem, found: Restarts, fits: Callable[[Controller], bool]
+) -> list[Controller]:
+    """Grow or shrink the best controller as the settings ask, and return those to choose from."""
+    settings = problem.settings
 
     def affordable() -> list[Controller]:
         slack = 1 + COST_SLACK if cost_comes_first(problem) else inf
@@ -91,7 +114,7 @@ def _sized(problem: Problem, found: Restarts) -> list[Candidate]:
     if cost_comes_first(problem):
         chosen = next(filter(fits, kept), kept[-1])
         kept = [each for each in kept if each.cost <= chosen.cost * _NEAR_CHEAPEST]
-    return [candidate(each) for each in kept]
+    return kept
 
 
 def _memory_may_lose(problem: Problem, found: Restarts) -> bool:
@@ -106,11 +129,9 @@ def _memory_may_lose(problem: Problem, found: Restarts) -> bool:
 
 def _memoryless(task: Task) -> list[Candidate]:
     """Return controllers with one state and no sleep, from the search for a single round."""
-    if task.problem.most_silent is not None:
-        return []  # Such a table may end with no answer, which a controller never does.
     problem, found = replace(task.problem, network=without_time(task.problem.network)), []
     with suppress(PromiseError, TooLargeError):
-        for each in one_round(Task(problem, task.progress), advise=False):
+        for each in within_limits(Task(problem, task.progress, advise=False, attempt=1)):
             answers = tuple(tuple(Action(decision, 1, 0)) for (decision,) in each.diagram.answers)
             found.append(Candidate(replace(each.diagram, answers=answers), each.cost))
     return found
@@ -133,30 +154,3 @@ def _refusal(task: Task, env: Environment, nearest: Controller) -> PromiseError:
             if found.front:
                 return PromiseError(f"{cause}. These limits can be kept:\n  {written(wider)}")
     return PromiseError(f"{cause}; allow more errors, or add sensors")
-
-
-def _diagram(problem: Problem, controller: Controller) -> Diagram:
-    builder, sleeps = DiagramBuilder(), controller.env.world.sleeps.tolist()
-    numbers = {state: number for number, state in enumerate(controller.states)}
-    longest, starts, idle_states = problem.settings.longest_sleep, [], dict[Ref, int]()
-
-    def leaf(answer: int, sleep: int, state: int) -> Ref:
-        """A sleep past the longest goes on in states that read nothing."""
-        while sleep > longest:
-            last = builder.answer(tuple(Action(answer, longest, state)))
-            state = idle_states.setdefault(last, len(numbers) + len(idle_states))
-            sleep -= longest
-        return builder.answer(tuple(Action(answer, sleep, state)))
-
-    for tree in controller.trees.values():
-        refs = {
-            row: leaf(answer, sleeps[sleep], numbers[following])
-            for row, answer, sleep, following in tree.leaves.tolist()
-        }
-        for row, (sensor, children) in reversed(list(tree.reads.items())):
-            branches = [refs.get(child, IMPOSSIBLE) for child in children]
-            states = problem.arities[sensor]
-            silent = next((ref for ref in branches[states:] if ref != IMPOSSIBLE), None)
-            refs[row] = builder.useful_node(Node(sensor, tuple(branches[:states]), silent))
-        starts.append(refs[0])
-    return controller_diagram(problem, builder, [*starts, *idle_states])

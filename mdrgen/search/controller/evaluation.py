@@ -8,8 +8,9 @@ import numpy as np
 
 from mdrgen.arrays import Floats, Ints
 from mdrgen.model.chains import closed_classes
-from mdrgen.search.controller.readings import Readings
-from mdrgen.search.controller.world import World
+from mdrgen.problem.problem import Problem
+from mdrgen.search.controller.readings import Readings, readings_of
+from mdrgen.search.controller.world import World, world_of
 
 _RESTART = 1e-11
 """The chance of a fresh start after each wake. It is too small to show in any rate, and gives
@@ -42,6 +43,11 @@ class Environment:
     def most_idle_states(self) -> int:
         """These take half the bytes of the others, and no time but the certifier's."""
         return min(64, 4 * self.most_states)
+
+
+def environment_of(problem: Problem) -> Environment:
+    world, change_cost = world_of(problem), problem.settings.change_cost
+    return Environment(world, readings_of(problem, world), problem.costs.fixed, change_cost)
 
 
 @dataclass(frozen=True, eq=False)

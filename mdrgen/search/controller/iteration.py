@@ -111,6 +111,9 @@ class Iteration:
         self._env = env
         self.return_to(_constant(env) if fresh else self.controller)
 
+    def set_limits(self, usage: Floats) -> None:
+        self._true_usage = self._usage = usage
+
     def return_to(self, controller: Controller) -> None:
         self.controller = Controller(self._env, controller.trees, controller.states[0])
         self._spares, self._numbers = {}, count(max(controller.states) + 1)

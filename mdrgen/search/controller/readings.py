@@ -65,9 +65,7 @@ def readings_of(problem: Problem, world: World) -> Readings:
         start += prod(shape)
     rows = np.vstack(blocks)
     rows[rows == problem.arities] = SILENT
-    used = np.flatnonzero((rows != UNREAD).any(axis=0)).tolist()
-    likelihoods = world.likelihoods(problem, used, rows[:, used].clip(SILENT))
-    likelihoods *= _chance_of_silences(problem, rows)[:, None]
+    likelihoods = likelihoods_of(problem, world, rows)
 
     most_silent = problem.most_silent
     found: dict[tuple[int, int], list[tuple[Ints, Ints, Floats]]] = defaultdict(list)
@@ -91,15 +89,16 @@ def readings_of(problem: Problem, world: World) -> Readings:
     )
 
 
-def _chance_of_silences(problem: Problem, rows: Ints) -> Floats:
-    """Return the probability that, of each row's sensors, just those it has as silent are so."""
+def likelihoods_of(problem: Problem, world: World, rows: Ints) -> Floats:
+    """Return (rows, hidden): the probability of each row's readings and silences."""
     chance = np.ones(len(rows))
     for together in problem.channels:
         part, loss = rows[:, together], problem.loss(together[0])
         failure = np.array([problem.sensors[sensor].failure for sensor in together])
         each = np.select([part == UNREAD, part == SILENT], [1.0, failure], 1 - failure)
         chance *= (1 - loss) * each.prod(axis=1) + loss * (part < 0).all(axis=1)
-    return chance
+    used = np.flatnonzero((rows != UNREAD).any(axis=0)).tolist()
+    return world.likelihoods(problem, used, rows[:, used].clip(SILENT)) * chance[:, None]
 
 
 def _ranked(problem: Problem, world: World) -> list[int]:

@@ -42,18 +42,22 @@ _ENOUGH_WORK, _MOST_WORK = 1.5e11, 3e11
 and eight seconds."""
 
 
+def usage_of(problem: Problem, env: Environment) -> Floats:
+    """Return (limits, answers) of weights. Times `Controller.errors`, they give 1 at each limit."""
+    assert isinstance(problem.promise, ErrorLimits)
+    rows = problem.promise.rows(problem.inferred_states, env.world.prior)
+    return divided(_SAFETY * rows, env.world.prior)
+
+
 class Restarts:
     def __init__(
         self, env: Environment, problem: Problem, progress: Progress, first_only: bool = False
     ) -> None:
         """With `first_only`, the search ends at the first controller that keeps the limits."""
         self._first_only = first_only
-        assert isinstance(problem.promise, ErrorLimits)
-        prior = env.world.prior
-        rows = problem.promise.rows(problem.inferred_states, prior)
-        self._usage = divided(_SAFETY * rows, prior)
+        self.usage = usage_of(problem, env)
         self._env, self._progress, self._work = env, progress, 0.0
-        self._leader = Iteration(env, self._usage, 0)
+        self._leader = Iteration(env, self.usage, 0)
         """The iteration that found the cheapest controller, and so has the best prices."""
         self.nearest = self._leader.controller
         """The one that exceeds the limits least."""
@@ -69,7 +73,7 @@ class Restarts:
         asleep_works = True
         for seed in range(_MOST_STARTS):
             awake = seed % 2 == 1 or not asleep_works
-            iteration = Iteration(self._env, self._usage, seed, must_read=not asleep_works)
+            iteration = Iteration(self._env, self.usage, seed, must_read=not asleep_works)
             if awake:
                 iteration.use(replace(self._env, world=self._env.world.up_to(1)), fresh=True)
                 self._run(iteration, _EXPLORING[::2], _SIZE_PRICE)
@@ -98,8 +102,21 @@ class Restarts:
             cost = self.front[0].cost
             self.polish(_LAST_SIZE_PRICE)
 
+    def reserve(self, shares: Floats) -> None:
+        """Keep a further share of each limit free from now on, if some controller can."""
+        usage, front = self.usage, self.front
+        self.usage = usage / (1 - shares.clip(0, 0.9))[:, None]
+        self.front = [each for each in front if self._excess(each) <= 1]
+        if front[0] not in self.front:
+            self._leader.set_limits(self.usage)
+            self._leader.return_to(front[0])
+            self._run(self._leader, _POLISHING, _SIZE_PRICE)
+        if not self.front:
+            self.usage, self.front = usage, front
+
     def polish(self, size_price: float) -> None:
         best = min(self.front, key=lambda each: each.cost * (1 + size_price * each.size))
+        self._leader.set_limits(self.usage)
         self._leader.return_to(best)
         self._run(self._leader, _POLISHING, size_price)
 
@@ -123,7 +140,7 @@ class Restarts:
         self._work += iteration.work
 
     def _excess(self, controller: Controller) -> float:
-        return float((self._usage @ controller.errors).max(initial=0))
+        return float((self.usage @ controller.errors).max(initial=0))
 
     def _keep(self, controller: Controller, iteration: Iteration) -> None:
         kept = [c for c in self.front if c.cost < controller.cost or c.size < controller.size]

@@ -1,0 +1,174 @@
+"""Keeps a table with no memory from going blind, in a mote with a `period`.
+
+Such a table cannot tell a dead sensor from a passing silence, so it treats them alike. Where it
+would give one answer whatever the other sensors read, it decides from those or gives no answer.
+`controller/fallback` does the same job for a mote with memory.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from math import prod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mdrgen.errors import PromiseError
+from mdrgen.problem.problem import SILENT, Outage, Problem
+from mdrgen.problem.promise import ErrorLimits
+from mdrgen.program.blindness import Behaviour, Verdict
+from mdrgen.program.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, Ref
+from mdrgen.search.choose import Candidate
+from mdrgen.search.task import Task
+from mdrgen.table.silence import limited
+
+if TYPE_CHECKING:
+    from mdrgen.search.controller.plans import Plan
+
+_MOST_NODES = 200
+"""A larger table gives no answer in an outage, since fallbacks would multiply its size."""
+
+
+def never_blind(problem: Problem, candidate: Candidate) -> Candidate:
+    """Take away the branches for silence that lead to an answer which rests on no reading.
+
+    That suits a promise about each reading, which a decision with no answer cannot break.
+    """
+    if not problem.falls_back:
+        return candidate
+    diagram, _ = _cut(problem, candidate.diagram)
+    if diagram == candidate.diagram:
+        return candidate
+    return replace(candidate, diagram=diagram, table=None, optimal=False)
+
+
+def within_limits(task: Task) -> Iterable[Candidate]:
+    """Search under `errors` or `accuracy`, and give each table its fallbacks.
+
+    These add errors. If the certifier rejects the first attempt, the next leaves room for them.
+    """
+    from mdrgen.search.priced.candidates import candidates
+
+    problem, promise = task.problem, task.problem.promise
+    assert isinstance(promise, ErrorLimits)
+    if not problem.falls_back:
+        return candidates(task)
+    found = [_with_fallbacks(problem, each) for each in candidates(task)]
+    for _ in range(3 if task.attempt else 0):
+        if not (room := max(added for _, added in found)):
+            break
+        if room >= 1:
+            raise _refusal(promise)
+        tighter = problem.with_settings(**vars(promise.scaled(1 - room)))
+        searched = candidates(Task(tighter, task.progress), advise=False)
+        found = [_with_fallbacks(problem, replace(each, floor=None)) for each in searched]
+        if not found:
+            raise _refusal(promise)
+        if kept := [each for each, added in found if added <= room]:
+            return kept
+    return [each for each, added in found if not (added and task.attempt)]
+
+
+def _refusal(promise: ErrorLimits) -> PromiseError:
+    return PromiseError(
+        f"no table was found that keeps {promise}. A mote with a period gives no answer when it "
+        "has nothing left to read, and that counts as wrong. Allow more errors, add a sensor, or "
+        "give the model time, so that the mote can wait out a passing silence"
+    )
+
+
+def _with_fallbacks(problem: Problem, candidate: Candidate) -> tuple[Candidate, float]:
+    """Return the table with fallbacks, and at most what share of a limit they add."""
+    from mdrgen.search.controller.debounce import best_vote
+    from mdrgen.search.controller.evaluation import environment_of
+    from mdrgen.search.controller.plans import Evaluator
+    from mdrgen.search.controller.restarts import usage_of
+
+    diagram, env = candidate.diagram, environment_of(problem)
+    mote, usage = Behaviour(limited(diagram, problem.most_silent)), usage_of(problem, env)
+    votes: dict[Outage, Plan] = {}
+    errors, cost = np.zeros(env.world.answers), candidate.cost
+    for outage in problem.outages if len(diagram.nodes) <= _MOST_NODES else ():
+        unprepared = not all(map(problem.may_be_silent, outage & mote.sensors))
+        if not (unprepared or mote.verdict(outage) is Verdict.BLIND):
+            continue
+        if vote := best_vote(problem, env, usage, outage):
+            votes[outage], figures = vote, Evaluator(problem, env, outage)({0: vote})
+            chance = sum(_silence(problem, sensor) for sensor in outage)
+            errors, cost = errors + chance * figures.errors[:-1], cost + chance * figures.cost
+    diagram, unanswered = _cut(problem, _grafted(diagram, votes))
+    if diagram == candidate.diagram:
+        return candidate, 0.0
+    added = float((usage @ (errors + unanswered * env.world.prior)).max(initial=0))
+    return Candidate(diagram, cost, floor=candidate.floor, unchecked=added > 0), added
+
+
+def _grafted(diagram: Diagram, votes: Mapping[Outage, "Plan"]) -> Diagram:
+    """Let each outage's vote follow the silence of its sensors, from the readings taken so far."""
+    from mdrgen.search.controller.plans import Read, given, sensors_of
+
+    builder, voters = DiagramBuilder(diagram.answers), sensors_of(*votes.values())
+
+    def built(plan: "Plan") -> Ref:
+        if isinstance(plan, Read):
+            return builder.node(Node(plan.sensor, tuple(map(built, plan.branches))))
+        return builder.answer((plan.answer,)) if plan else IMPOSSIBLE
+
+    @cache
+    def copied(ref: Ref, known: frozenset[tuple[int, int]]) -> Ref:
+        if ref < 0:
+            return ref
+        node = diagram.nodes[ref]
+
+        def after(state: int, child: Ref) -> Ref:
+            return copied(child, known | {(node.sensor, state)} if node.sensor in voters else known)
+
+        silent = None if node.silent is None else after(SILENT, node.silent)
+        if vote := next((votes[each] for each in votes if node.sensor in each), None):
+            rest = given(vote, dict(known))
+            silent = built(rest) if rest else None
+        branches = tuple(after(*each) for each in enumerate(node.branches))
+        return builder.node(Node(node.sensor, branches, silent))
+
+    return builder.finish(copied(diagram.root, frozenset())) if votes else diagram
+
+
+def _cut(problem: Problem, diagram: Diagram) -> tuple[Diagram, float]:
+    """End blind outages, and the silence of all sensors, with MDR_NO_READING.
+
+    Also return an upper limit on the share of decisions that this leaves with no answer.
+    """
+    unanswered, mote = 0.0, Behaviour(limited(diagram, problem.most_silent))
+    while blind := [each for each in problem.outages if mote.verdict(each) is Verdict.BLIND]:
+        diagram = _without_silence(diagram, blind[0])
+        unanswered += sum(_silence(problem, sensor) for sensor in blind[0])
+        mote = Behaviour(limited(diagram, problem.most_silent))
+    if mote.verdict(mote.sensors) is not Verdict.BLIND:
+        return diagram, unanswered
+    # Other paths may share the nodes of the all-silent path, so that path gets copies of them.
+    path = [diagram.nodes[diagram.root]]
+    while (ref := path[-1].silent) is not None and ref >= 0:
+        path.append(diagram.nodes[ref])
+    builder = DiagramBuilder(diagram.answers)
+    for node in diagram.nodes:
+        builder.node(node)
+    copy: Ref | None = None
+    for node in reversed(path):
+        copy = builder.node(replace(node, silent=copy))
+    assert copy is not None
+    firsts = {problem.costs.of_sensor[node.sensor][0]: node.sensor for node in reversed(path)}
+    return builder.finish(copy), unanswered + prod(_silence(problem, s) for s in firsts.values())
+
+
+def _without_silence(diagram: Diagram, sensors: Collection[int]) -> Diagram:
+    builder, refs = DiagramBuilder(diagram.answers), dict[Ref, Ref]()
+    for ref, node in enumerate(diagram.nodes):
+        kept = node.silent is not None and node.sensor not in sensors
+        *branches, last = (refs.get(child, child) for child in (*node.branches, node.children[-1]))
+        refs[ref] = builder.node(Node(node.sensor, tuple(branches), last if kept else None))
+    return builder.finish(refs[diagram.root])
+
+
+def _silence(problem: Problem, sensor: int) -> float:
+    """Return how often a sensor gives no reading."""
+    return 1 - (1 - problem.loss(sensor)) * (1 - problem.sensors[sensor].failure)
