@@ -39,6 +39,6 @@ int main(void)
         } else {
             board_send_fault(status); /* no answer does not mean no leak */
         }
-        board_sleep(rounds * (uint32_t)sink_MILLISECONDS);
+        board_sleep(rounds * sink_MILLISECONDS);
     }
 }
