@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from mdrgen import limits
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.jit import helper, kernel
 from mdrgen.logs.fit.designs import Debounce, Design, frontier, standard_error
@@ -187,7 +188,8 @@ def _searched(
 
     if not data.shows_changes:
         return [replayed((Debounce(), Debounce()))]
-    sleeps = _SLEEPS if may_sleep else (1,)
+    longest = limits.LONGEST_SLEEP_SECONDS / (data.period or 1) if may_sleep else 1
+    sleeps = [sleep for sleep in _SLEEPS if sleep <= max(longest, 1)]
     for sleep, patience in product(sleeps, (1, 2, 4)):
         replayed((Debounce(sleep, sleep if patience == 1 else 1, patience),) * 2)
     descend = partial(_descend, sleeps=sleeps, classes=len(sizes))

@@ -132,7 +132,9 @@ def _posed(
     columns = read_sensors(log, names, labels, costs, earlier, notes, progress)
     sensors = without_trends(columns, labels, bool(time), notes)
     period, fresh = log.period, log.fresh
-    data = Dataset(sensors, labels, fresh, bool(time), request.balanced, request.derived)
+    data = Dataset(
+        sensors, labels, fresh, bool(time), request.balanced, request.derived, period=period
+    )
     data = replace(
         data, wake_cost=wake_cost, budget=request.budget, second_sensor=request.second_sensor
     )

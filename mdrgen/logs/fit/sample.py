@@ -52,6 +52,8 @@ class Dataset:
     wake_cost: float = 0.0
     budget: float | None = None
     second_sensor: bool = False
+    period: float | None = None
+    """The length of a round in seconds."""
 
     @cached_property
     def class_rows(self) -> list[Ints]:

@@ -23,6 +23,7 @@ _OPTIONS = {"threads": 1, "simplex_iteration_limit": 1_000_000, "time_limit": 60
 """HiGHS counts no work inside an integer program's relaxations, so time is the only limit there.
 Reaching it is an error, and so it never changes a table."""
 
+_PRIMAL_SIMPLEX = 4
 _STATUS = highspy.HighsModelStatus
 _FAILURES = (_STATUS.kNotset, _STATUS.kLoadError, _STATUS.kModelError, _STATUS.kSolveError)
 _BOUNDED = (_STATUS.kOptimal, _STATUS.kSolutionLimit, _STATUS.kInterrupt)
@@ -59,7 +60,8 @@ class LinearProgram:
     def solve(self) -> Solved | None:
         """Return the best solution that was found, if any."""
         if (status := self._run()) in _FAILURES:
-            # With costs far apart, a start from the last solution can fail where a new one works.
+            # With costs far apart, the dual simplex method can fail where the primal one works.
+            self._highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
             self._highs.clearSolver()
             status = self._run()
         if status in (*_FAILURES, _STATUS.kTimeLimit):
