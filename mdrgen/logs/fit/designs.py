@@ -6,7 +6,7 @@ sleeps, and how many results in a row it takes to change that answer.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import inf, log, sqrt
+from math import inf, log
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,6 @@ from mdrgen.logs.fit.tree import MOST_COMPARISONS, Tree
 
 _SIZE_PRICE = 0.005
 """The accuracy that a design must gain each time that its flash grows by a factor of e (2.7)."""
-
-_LARGE_PRICE, _LARGE_SIZE = 0.0002, 100
-"""A large design also pays by the square root of its size: half a point for 1,000 comparisons,
-and a point for 3,500."""
 
 _DEBOUNCE_PRICE = 0.0025
 """The accuracy that each further debounce setting must gain, since held-out rows tune them."""
@@ -114,7 +110,7 @@ class Design:
 def size_price(size: float) -> float:
     if size > MOST_COMPARISONS:
         return inf
-    return _SIZE_PRICE * log(1 + size / _FIXED_SIZE) + _LARGE_PRICE * sqrt(_LARGE_SIZE + size)
+    return _SIZE_PRICE * log(1 + size / _FIXED_SIZE)
 
 
 def standard_error(values: Floats) -> float:
