@@ -35,7 +35,7 @@ COMMANDS = (
 
 _INTERRUPTED = 128 + signal.SIGINT
 
-_SECONDS_TO_UNWIND = 0.5
+_SECONDS_TO_UNWIND = 0.3
 """How long a command has after Ctrl-C to end by itself, and so to delete its scratch files."""
 
 

@@ -140,6 +140,7 @@ def _problem(fleet: _Fleet, agent: Agent) -> Problem:
     problem = canonical(replace(_posed(fleet, agent, specs, trimmed), rules=agent.rules))
     if problem.remembers:
         _check_given(agent, problem)
+        _check_sensors(deployment.network, agent, problem)
     # A moving average takes one reading a round. Only written rules can have allowed for sleeps.
     averages = bool(fleet.standing[agent.name]) and not agent.rules
     if not problem.remembers or agent.name in fleet.asked or averages:
@@ -161,6 +162,16 @@ def _check_given(agent: Agent, problem: Problem) -> None:
                     f"agent {agent.name}: {name} is given, so it holds in every round, but it "
                     f"depends on {cause}, which changes with time. Make {name} a sensor"
                 )
+
+
+def _check_sensors(network: Network, agent: Agent, problem: Problem) -> None:
+    for name in (sensor.variable for sensor in problem.sensors):
+        if network[name].terminal:
+            raise InputError(
+                f"agent {agent.name}: {name} is a terminal node, which has a value only after the "
+                "last round, so a mote with time cannot read it. Move it into the plate, or take "
+                "it out of `sensors`"
+            )
 
 
 def _splittable(fleet: _Fleet, agent: Agent, problem: Problem) -> Problem:

@@ -25,6 +25,7 @@ class DeclaredNode:
     states: tuple[str, ...]
     place: Place
     previous_of: str | None = None
+    terminal: bool = False
 
 
 @dataclass(frozen=True)
@@ -227,4 +228,4 @@ def _variable(family: Family, fill: Fill | Count | None) -> Variable:
     if fill is None:
         return Variable(child.name, child.states, (), np.full(shape, 1 / shape[0]))
     table = fill if isinstance(fill, Count) else fill(family).reshape(shape)
-    return Variable(child.name, child.states, parents, table, child.previous_of)
+    return Variable(child.name, child.states, parents, table, child.previous_of, child.terminal)

@@ -123,7 +123,8 @@ def _node(element: Element) -> DeclaredNode:
     if element.tag not in _TABLES:
         refuse_kind(name, _KINDS.get(element.tag, element.tag), element.place)
     states = tuple(state.attributes.get("id", "") for state in element.all("state"))
-    return DeclaredNode(name, states, element.place)
+    terminal = element.attributes.get("dynamic") == "terminal"
+    return DeclaredNode(name, states, element.place, terminal=terminal)
 
 
 def _definition(element: Element, node: DeclaredNode) -> TableDefinition:

@@ -50,6 +50,9 @@ class Variable:
     previous_of: str | None = None
     """In a model with time: the variable whose state in the round before this one stands for."""
 
+    terminal: bool = False
+    """Whether it has a value only once, after the last round, as GeNIe's terminal nodes do."""
+
     def state_index(self, state: str) -> int:
         """Return the index of a state as a user typed it: any letter case, if that is clear."""
         if state in self.states:
