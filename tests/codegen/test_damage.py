@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import mdrgen
+from mdrgen.build import Build, assembled, with_solution
 from mdrgen.codegen import render
 from mdrgen.codegen.step.view import step_of
 from mdrgen.table.controller import controller_diagram
@@ -65,6 +66,11 @@ def try_memory(build, folder, high, left=b""):
     return left or (folder / "left").read_bytes()
 
 
+def redeployed(build, deployment):
+    (mote,) = build.motes
+    return Build(deployment, assembled(deployment, [mote.problem], [mote.solution]))
+
+
 @pytest.mark.parametrize("seed", [1, 3, 7])
 def test_damaged_averages_are_a_fresh_start(tmp_path, seed):
     build = derived_build(seed)
@@ -72,7 +78,7 @@ def test_damaged_averages_are_a_fresh_start(tmp_path, seed):
     name, spec = next((n, s) for n, s in build.deployment.sensors.items() if s.signal)
     rescaled = replace(spec, conversion=replace(spec.conversion, scale=spec.conversion.scale * 10))
     deployment = replace(build.deployment, sensors={**build.deployment.sensors, name: rescaled})
-    try_memory(replace(build, deployment=deployment), tmp_path / "new", 700, left)
+    try_memory(redeployed(build, deployment), tmp_path / "new", 700, left)
 
 
 def counter(build, sleep=1):
@@ -80,7 +86,7 @@ def counter(build, sleep=1):
     mote, builder = build.motes[0], DiagramBuilder()
     ends = [builder.answer((state % 2, sleep, (state + 1) % 5)) for state in range(5)]
     table = encodings(controller_diagram(mote.problem, builder, ends), mote.problem)[0]
-    return replace(build, motes=(replace(mote, solution=replace(mote.solution, table=table)),))
+    return replace(build, motes=(with_solution(mote, replace(mote.solution, table=table)),))
 
 
 @pytest.mark.parametrize("build", [controller, controller_of_a_signal])
@@ -202,7 +208,7 @@ def test_a_longer_sleep_by_hand_gets_a_wider_product(tmp_path):
     build = counter(controller(), sleep=8)
     (agent,) = build.deployment.agents
     slow = replace(agent, settings=replace(agent.settings, period=864_000.0))
-    write_sources(replace(build, deployment=replace(build.deployment, agents=(slow,))), tmp_path)
+    write_sources(redeployed(build, replace(build.deployment, agents=(slow,))), tmp_path)
     assert product_is_right(tmp_path, "cellar", "avr", 864_000_000) == (8, False)
 
 
