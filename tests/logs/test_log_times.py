@@ -81,6 +81,11 @@ def test_what_is_not_stated_is_asked_for(tmp_path, name, options, message):
         read(write(tmp_path, rows_at(16 * np.arange(60), name=name)), **{"time": name} | options)
 
 
+def test_a_spreadsheets_days_are_not_taken_for_seconds(tmp_path):
+    with pytest.raises(InputError, match="--time-unit"):
+        read(write(tmp_path, rows_at(46_054 + np.arange(60) / 144)))
+
+
 def test_the_newest_row_may_come_first(tmp_path):
     table = pd.DataFrame(rows_at(stamps(20 * np.arange(90))))
     log = read(write(tmp_path, table[::-1]))

@@ -44,11 +44,8 @@ def in_rounds(
     if series:
         rank = np.full(len(sheet), -1)
         rank[order] = np.arange(len(order))
-        series = [
-            (column.at(order), own)
-            for column, rows in series
-            if len(own := np.setdiff1d(rank[rows], -1))
-        ]
+        ranks = ((column, np.sort(rank[rows])) for column, rows in series)
+        series = [(column.at(order), own[own >= 0]) for column, own in ranks if (own >= 0).any()]
         rows, seconds, period = _rounds_of_series(
             sheet, seconds, starts, series, spare, label, period
         )
@@ -129,7 +126,7 @@ def _rounds_of_series(
     )
     if not period:
         short = np.quantile(spells[spells > 0], 0.1, method="lower") if (spells > 0).any() else step
-        period = significant(float(short) if short < step / 2 else step, 3 if polled else 2)
+        period = significant(float(short) if short < step / 2 else step, 4 if polled else 2)
         if not polled and np.ptp(seconds) / period > max(2**20, len(seconds)):
             raise InputError(uneven(steps), sheet.place)
     fresh = restarts(seconds, step if polled else np.inf) | starts

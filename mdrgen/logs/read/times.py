@@ -102,11 +102,14 @@ def _counted(column: Column, given: str | None) -> Floats:
     for unit in (1, 1e-3, 1e-6, 1e-9):
         if 9e8 < middle * unit < 4e9:  # Unix time, from 1998 to 2096.
             return values * unit
-    if column.grid.is_workbook and 36_000 < np.nanmin(values) < 60_000 and (values % 1 > 0).any():
+    # A spreadsheet counts days since 1900, and as CSV it leaves them with many decimals.
+    may_be_days = 36_000 < np.nanmin(values) < 60_000
+    if may_be_days and column.grid.is_workbook and (values % 1 > 0).any():
         return np.round(values * 86_400, 1)
-    if name in ("time", "t") and middle < 4e9:
+    may_be_days &= bool(np.any(np.abs(values - values.round(3)) > 1e-7))
+    if name in ("time", "t") and middle < 4e9 and not may_be_days:
         return values
-    raise column.error(0, "has no unit; give it with --time-unit, as s, ms or us")
+    raise column.error(0, "has no unit; give it with --time-unit, as s, ms or d")
 
 
 def _dates(column: Column) -> Floats:
