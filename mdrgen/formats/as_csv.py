@@ -108,7 +108,7 @@ def _converted(
 ) -> bytes:
     """Return Parquet or JSON as CSV. A nested field gets a name such as `DHT11.Humidity`."""
     (source := scratch / "source").write_bytes(data)
-    is_lines = data.lstrip()[:1] == b"{" and b"}\n{" in data[: 2**16]
+    is_lines = bool(re.match(rb"\s*\{.*\} *\n", data))
     options = "" if is_parquet else f", ignore_errors={is_lines}, {_JSON_OPTIONS}"
     table = database.sql(
         "SELECT unnest(_record, recursive:=true, keep_parent_names:=true) FROM "

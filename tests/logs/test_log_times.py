@@ -73,6 +73,7 @@ def test_a_unit_may_stand_below_the_name(tmp_path):
         ("timestamp", {"time_unit": "weeks"}, "--time-unit must be"),
         ("time", {"period": "5"}, "period: must be a duration"),
         ("time", {"period": "5s", "time": None}, "--period needs --time"),
+        ("time", {"blank": "off"}, "--blank must be COLUMN=STATE"),
         ("time", {"hold_out_by": "cow"}, "no column 'cow'"),
     ],
 )
@@ -120,6 +121,11 @@ def test_uneven_rows_need_a_period_and_then_agree_with_pandas(tmp_path, kind):
     assert (log.period, log.fresh.sum()) == (60, 1)
     assert states(log)[: len(expected)].tolist() == expected.tolist()
     assert len(log) - len(expected) < 10
+
+
+def test_a_recording_that_is_shorter_than_the_period_is_one_round(tmp_path):
+    log = read(write(tmp_path, rows_at(np.tile(np.arange(20) / 100, 3))), period="9h")
+    assert (len(log), log.period) == (3, 9 * 3600)
 
 
 def test_a_coarse_clock_keeps_its_rows_under_their_period(tmp_path):
@@ -226,11 +232,11 @@ def test_influxdb_tables_may_have_tags_of_their_own(tmp_path):
 @needs("cc")
 def test_replay_reads_a_later_log_as_fit_read_the_first(tmp_path):
     table = pd.DataFrame(two_motes("мот", ["a", "b"], 0)).assign(time=np.arange(240) // 2 * 16)
-    table = table.rename(columns={"time": "tick"}).replace("off", "")
+    table = table.rename(columns={"time": "tick"})
     table.loc[5, "x"] = 77
     table.to_csv(log := tmp_path / "log.csv", index=False, encoding="cp1251")
     options = "--time tick --time-unit ms --hold-out-by мот --encoding cp1251 --missing x=77"
-    options += " --blank state=off --infer state"
+    options += " --infer state"
     assert "a period of 16ms" in run("fit", log, *options.split(), "-o", tmp_path).stdout
     build = mdrgen.compile_deployment(mdrgen.load_deployment(tmp_path / "mdrgen.toml"))
     mdrgen.write_output(build, tmp_path / "c")

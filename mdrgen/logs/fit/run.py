@@ -90,8 +90,9 @@ def fit_logs(
         name,
     )
     if infer is not None:
-        if fold(infer) == fold(time or ""):
-            raise InputError(f"{infer!r} is what is inferred, so it cannot be the time too")
+        for role, column in (("time", time), ("group", hold_out_by)):
+            if fold(infer) == fold(column or ""):
+                raise InputError(f"{infer!r} is what is inferred, so it cannot be the {role} too")
         log = read_log(paths, [infer, *sensors], options, label=infer)
         fit = discover(log, request, earlier, progress)
     elif request != Request("", time=time):

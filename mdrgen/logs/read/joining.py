@@ -45,15 +45,16 @@ def in_rounds(
         rank = np.full(len(sheet), -1)
         rank[order] = np.arange(len(order))
         ranks = ((column, np.sort(rank[rows])) for column, rows in series)
-        series = [(column.at(order), own[own >= 0]) for column, own in ranks if (own >= 0).any()]
+        ranks = ((column, own[own >= 0]) for column, own in ranks)
+        series = [(column.at(order[own]), own) for column, own in ranks if len(own)]
         rows, seconds, period = _rounds_of_series(
             sheet, seconds, starts, series, spare, label, period
         )
         columns = [column.at(order[rows]) for column in (time, group) if column]
         for column, own in series:
-            latest = own[np.searchsorted(own, rows, "right") - 1]
-            stands = (latest <= rows) & (groups[order[latest]] == groups[order[rows]])
-            columns.append(column.at(np.where(stands, latest, -1)))
+            latest = np.searchsorted(own, rows, "right") - 1
+            is_own = groups[order[own[latest]]] == groups[order[rows]]
+            columns.append(column.at(np.where(is_own, latest, -1)))
     else:
         steps = steps_of(seconds, starts)
         _refuse_mixed_devices(spare, steps)
@@ -119,11 +120,7 @@ def _rounds_of_series(
     _refuse_mixed_devices([c.at(busiest) for c in spare if c.cell not in cells], steps)
     step = usual_step(steps)
     polled = all(2 * len(rows) >= len(busiest) for _, rows in series)
-    polled = (
-        polled
-        and not sheet.get("last_changed")
-        and _is_polled(spells, classes and classes.at(labels))
-    )
+    polled = polled and not sheet.get("last_changed") and _is_polled(spells, classes)
     if not period:
         short = np.quantile(spells[spells > 0], 0.1, method="lower") if (spells > 0).any() else step
         period = significant(float(short) if short < step / 2 else step, 4 if polled else 2)

@@ -312,6 +312,8 @@ def read_log(
     named = [text.rpartition("=")[0] for text in options.missing + options.blank]
     for name in filter(None, [options.time, options.hold_out_by, *named]):
         log.require(name)
+    if not all("=" in text for text in options.blank):
+        raise InputError("--blank must be COLUMN=STATE, as in label=idle")
     if options.period and any(sheet.seconds is None for sheet in sheets):
         raise InputError("--period needs --time, which names the column of times", log.place)
     texts, labels = log.texts(label or "\0")
@@ -333,6 +335,6 @@ def _timed(log: Log, labels: Ints, period: float | None) -> Log:
     if not (period or is_even(steps, labels)):
         raise InputError(uneven(steps), log.place)
     period = period or usual_step(steps)
-    tick = usual_step(steps) if (steps == 0).any() else 0
+    tick = usual_step(steps) if (steps == 0).any() and (steps > 0).any() else 0
     fresh = restarts(seconds, max(period, tick)) | changes
     return replace(log, period=period, fresh=fresh, groups=groups)

@@ -69,6 +69,7 @@ def resampled(
         )
     stretches, ends = np.cumsum(fresh) - 1, np.cumsum(lengths)
     ends -= (ends - lengths)[fresh][stretches]
-    begun = np.ceil((ends - slack) / period - 1e-4).clip(0).astype(int)  # By each row's end.
+    # The rounds that have begun by the end of each row. The shortest stretch still has one.
+    begun = np.maximum(np.ceil((ends - slack) / period - 1e-4).astype(int), np.roll(fresh, -1))
     rows = np.repeat(np.arange(len(fresh)), np.where(fresh, begun, np.diff(begun, prepend=0)))
     return rows, np.diff(stretches[rows], prepend=-1) > 0

@@ -27,7 +27,7 @@ TIME_NAME = re.compile(
     r"|last_changed|last_updated)\b(?!_).*"
 )
 _COUNTER_NAME = re.compile(r"(entry_|row_?)?(id|index|record|row|no|seq|year|month|day|hour)")
-_ZONE = r"(:[\d.]+(?: ?[AP]M)?) ?([Zz]|[A-Z]{3,5}|(?:UTC|GMT)? ?[+-]\d\d:?\d\d(?: [A-Z]{3,5})?)$"
+_ZONE = r"(:[\d.]+(?: ?[AP]M)?) ?([Zz]|[A-Z]{3,5}|(?:UTC|GMT)? ?[+-][\d:]{1,5}(?: [A-Z]{3,5})?)$"
 _UNITS = {
     1e-9: "ns|nsecs?|nanos|nanoseconds?",
     1e-6: "[uμ]s|[uμ]secs?|micros|microsec(ond)?s?",
@@ -119,7 +119,9 @@ def _dates(column: Column) -> Floats:
         zones, codes = replace(column, cell=f"regexp_extract({text}, '{_ZONE}', 2)").texts()
         ahead = np.array(list(map(_zone_seconds, zones)))[codes]
         text = rf"regexp_replace({text}, '{_ZONE}', '\1')"
-    example = re.sub(_ZONE, r"\1", column.sample[len(column.sample) // 2])
+    example = re.sub(
+        _ZONE, r"\1", next(filter(_DATE_OR_TIME.fullmatch, column.sample), column.sample[0])
+    )
     if re.match(r"\d{4}[-/](?!.*[AP]M)", example):
         readings = [f"TRY_CAST({text} AS TIMESTAMPTZ)"]
     elif re.fullmatch(r"(\d+ days?,? )?\d+:\d\d:\d\d[.\d]*", example):
@@ -141,8 +143,8 @@ def _dates(column: Column) -> Floats:
 
 def _zone_seconds(zone: str) -> int:
     """Return a zone's offset. Only steps matter, so a name need only tell summer from winter."""
-    if found := re.search(r"([+-])(\d\d):?(\d\d)", zone):
-        return int(found[1] + "60") * (60 * int(found[2]) + int(found[3]))
+    if found := re.search(r"([+-])(\d\d?):?(\d\d)?", zone):
+        return int(found[1] + "60") * (60 * int(found[2]) + int(found[3] or 0))
     return 3600 * bool(re.fullmatch(".*DT|[CEMW]EST|MESZ|BST", zone))
 
 
