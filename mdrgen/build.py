@@ -86,6 +86,9 @@ def assembled(
             if solution not in graphs:
                 graphs[solution] = decode_graph(solution.table, problem)
             program = _program(deployment, agent, problem, graphs[solution])
+        elif solution:
+            program = deployment.fitted_program(agent)
+            program = replace(program, graph=decode_graph(solution.table, program))
         specs = program.sensors if program else deployment.specs(agent.sensors)
         common = deployment.radio, deployment.groups, deployment.model_name
         motes.append(Mote(agent, node, specs, program, solution, *common, problem))

@@ -22,9 +22,12 @@ from mdrgen.output.reuse import seal, sealed_solutions
 from mdrgen.problem.problem import COST_SLACK, Problem, Settings
 from mdrgen.problem.reference import enumerable
 from mdrgen.problem.requests import UNSPLIT, PosedProblem
+from mdrgen.program.fitted import fitted_evidence
+from mdrgen.program.settings import Agent
 from mdrgen.progress import Progress, quiet
 from mdrgen.search import search
 from mdrgen.search.requests import splits
+from mdrgen.table.encode import encodings
 from mdrgen.threads import on_cores
 
 _Task = tuple[str, PosedProblem]
@@ -46,6 +49,9 @@ def compile_deployment(
     cores, or on the Dask cluster whose `scheduler` address is given, with the same result.
     `reuse` is an output folder, whose tables are kept for the problems that have not changed.
     """
+    if not deployment.has_model:
+        fitted = [_encoded(deployment, agent) for agent in deployment.agents]
+        return Build(deployment, assembled(deployment, [None] * len(fitted), fitted))
     posed = []
     tasks: dict[str, _Task] = {}
     solutions = {} if reuse is None else sealed_solutions(Path(reuse))
@@ -69,6 +75,19 @@ def compile_deployment(
     motes = assembled(deployment, problems, chosen)
     keys = dict.fromkeys(key for _, problem, key in posed if problem)
     return Build(deployment, motes, seals={key: seal(key, solutions[key]) for key in keys})
+
+
+def _encoded(deployment: Deployment, agent: Agent) -> Solution:
+    """Return the table of an agent's fitted rules. Nothing is searched for, and nothing proved."""
+    program, most = deployment.fitted_program(agent), agent.settings.flash
+    tables = encodings(program.diagram, program)
+    if most is not None and len(tables[-1].data) > most:
+        raise PromiseError(
+            f"agent {agent.name}: its rules take {len(tables[-1].data):,} bytes, and `flash` is "
+            f"{most:,}; raise that, or fit again with fewer --sensors"
+        )
+    table = next(each for each in tables if most is None or len(each.data) <= most)
+    return Solution(table, fitted_evidence(agent, program), strategy="rules")
 
 
 def solve_posed(posed: PosedProblem, progress: Progress = quiet) -> Solution:
@@ -141,7 +160,7 @@ def _solve_for(task: _Task, progress: Progress = quiet) -> Solution:
     try:
         solution = solve_posed(problem, lambda step: progress(f"{agent}: {step}"))
         # Rounded as a record holds it, so that a reused solution is equal to a new one.
-        return replace(solution, certificate=solution.published)
+        return replace(solution, evidence=solution.published)
     except MdrgenError as error:
         raise type(error)(f"agent {agent}: {error.message}", error.place) from None
 

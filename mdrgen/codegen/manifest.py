@@ -13,11 +13,15 @@ from mdrgen.codegen.radio_manifest import radio_manifest
 from mdrgen.codegen.step.trace import step_id
 from mdrgen.codegen.step.view import memory_of, step_of
 from mdrgen.codegen.timing import timing_figures
+from mdrgen.program.costs import Activity
+from mdrgen.program.evidence import Certificate, Measured, Unmeasured
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import SensorSpec
 from mdrgen.program.signature import Output
+from mdrgen.program.walk import answer_paths
 from mdrgen.radio.policy import policy
 from mdrgen.table.compiled import CompiledAgent, Fleet, Solution
+from mdrgen.text import significant
 
 FORMAT = 1
 
@@ -66,11 +70,10 @@ def _agent(build: Fleet, mote: CompiledAgent, names: AgentNames) -> dict[str, An
     solved = _SERVING_ONLY
     if mote.program and mote.solution:
         solved = _promise(mote.program) | _solution(mote.solution) | _step(build, mote)
-        if rates := mote.solution.published.error_rates:
-            solved["error_rates"] = dict(zip(mote.program.inferred_states, rates, strict=True))
-            solved["expected_accuracy"] = mote.solution.published.accuracy
-        if run := mote.solution.published.long_run:
-            solved |= timing_figures(mote.program, run)
+        if isinstance(evidence := mote.solution.evidence, Certificate):
+            solved |= _proved(mote.program, mote.solution.published)
+        else:
+            solved |= _measured(mote.program, evidence, mote.activity)
     return {
         "name": mote.agent.name,
         "prefix": names.prefix,
@@ -155,25 +158,59 @@ def _output(program: Program, output: Output) -> dict[str, Any]:
 
 
 def _solution(solution: Solution) -> dict[str, Any]:
-    table, certificate = solution.table, solution.published
-    rates = {
-        "alarm_rates": [asdict(rates) for rates in certificate.alarm_rates],
-        "failure_rates": list(certificate.failure_rates),
-    }
     return {
-        "guarantee": certificate.guarantee,
-        "shown": certificate.method,
-        "worst_error": certificate.worst_error,
+        "guarantee": solution.evidence.guarantee,
         "optimal": solution.optimal,
         "cost_floor": solution.cost_floor,
         "strategy": solution.strategy,
-        "table": table.digest,
-        "table_bytes": len(table.data),
-        "nodes": table.nodes,
+        "table": solution.table.digest,
+        "table_bytes": len(solution.table.data),
+        "nodes": solution.table.nodes,
+    }
+
+
+def _proved(program: Program, certificate: Certificate) -> dict[str, Any]:
+    figures: dict[str, Any] = {
+        "shown": certificate.method,
+        "worst_error": certificate.worst_error,
         "leaves": certificate.leaves,
         "expected_reads": certificate.expected_reads,
         "expected_messages": certificate.expected_messages,
         "expected_cost": certificate.expected_cost,
         "worst_cost": certificate.worst_cost,
-        **{key: value for key, value in rates.items() if value},
     }
+    if certificate.alarm_rates:
+        figures["alarm_rates"] = [asdict(rates) for rates in certificate.alarm_rates]
+    if certificate.failure_rates:
+        figures["failure_rates"] = list(certificate.failure_rates)
+    if rates := certificate.error_rates:
+        figures["error_rates"] = dict(zip(program.inferred_states, rates, strict=True))
+        figures["expected_accuracy"] = certificate.accuracy
+    return figures | timing_figures(program, run) if (run := certificate.long_run) else figures
+
+
+def _measured(
+    program: Program, evidence: Measured | Unmeasured, activity: Activity | None
+) -> dict[str, Any]:
+    """Without a measurement, the keys that every agent has are null."""
+    figures: dict[str, Any] = {
+        "measured": None,
+        "worst_error": None,
+        "leaves": answer_paths(program.graph)[program.graph.root],
+        "expected_reads": None,
+        "expected_messages": 0.0,
+        "expected_cost": None,
+    }
+    if isinstance(evidence, Measured) and activity:
+        run = evidence.long_run
+        figures["expected_reads"] = significant(sum(evidence.read_rates.values()), 12)
+        figures["expected_cost"] = significant(activity.cost, 12)
+        figures["measured"] = {
+            "balanced_accuracy": evidence.balanced_accuracy,
+            "range": list(evidence.range),
+            "classes": [asdict(each) for each in evidence.classes],
+            "held_out": evidence.method,
+            "rounds": evidence.rounds,
+            **(timing_figures(program, run) if run else {}),
+        }
+    return figures

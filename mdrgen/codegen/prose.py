@@ -4,6 +4,7 @@ from mdrgen.codegen.error_rates import rate_sentences
 from mdrgen.codegen.step.view import StepView
 from mdrgen.codegen.text import commented
 from mdrgen.codegen.timing import timing_sentences
+from mdrgen.program.evidence import Measured, Unmeasured
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import LOWEST, SensorSpec
 from mdrgen.program.settings import Settings
@@ -13,6 +14,24 @@ from mdrgen.text import decimal_text, error_text, significant
 
 _LONGEST_PARAGRAPH = 4000
 """A paragraph is cut at this many characters. The manifest has all that a longer one leaves out."""
+
+
+def paragraphs(program: Program, solution: Solution, step: StepView) -> list[str]:
+    evidence = solution.evidence
+    if isinstance(evidence, Unmeasured):
+        return [f"Nothing is promised or measured for this mote: {evidence.reason}."]
+    if isinstance(evidence, Measured):
+        low, high = evidence.range
+        return [
+            f"Measured on a log, and not promised: balanced accuracy "
+            f"{evidence.balanced_accuracy:.1%}, from {low:.1%} to {high:.1%}."
+        ]
+    return [
+        promise(program.settings, solution),
+        reference(program, solution, step),
+        *timing(program, solution),
+        effort(program, solution, step),
+    ]
 
 
 def promise(settings: Settings, solution: Solution) -> str:
@@ -115,6 +134,7 @@ def sensor_notes(spec: SensorSpec, read_rate: float | None, program: Program | N
         return [input_note(spec, own=True)]
     unit = "rounds" if program and program.remembers else "decisions"
     used = f"is used in {100 * read_rate:.3g}% of {unit}" if read_rate else "is not used"
+    used = "may be used" if read_rate is None else used
     if signal is None:
         return [f"{name} {used}."]
     meaning = commented(signal.meaning, _LONGEST_PARAGRAPH)

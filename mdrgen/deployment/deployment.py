@@ -8,6 +8,8 @@ from itertools import count
 from mdrgen.deployment.log_options import NO_OPTIONS, LogOptions
 from mdrgen.files import SourceFile
 from mdrgen.model.network import Evidence, Network
+from mdrgen.program.fitted import fitted_program
+from mdrgen.program.program import Program
 from mdrgen.program.sensors import Conversion as Conversion
 from mdrgen.program.sensors import SensorSpec as SensorSpec
 from mdrgen.program.settings import Agent as Agent
@@ -18,7 +20,7 @@ from mdrgen.program.settings import Radio as Radio
 @dataclass(frozen=True, eq=False)
 class Deployment:
     model_name: str
-    """The model's file name, without its folder."""
+    """The model's file name without its folder, or the deployment's own if it has no model."""
 
     network: Network
     """The part of the model that the agents need, with states in the order that C uses."""
@@ -28,7 +30,7 @@ class Deployment:
     agents: tuple[Agent, ...]
     radio: Radio
     labels: Mapping[str, SensorSpec] = field(default_factory=dict)
-    """How logs give the inferred variables that a [sensors] entry matches. They have no owner."""
+    """How logs give the inferred variables. They have no owner."""
 
     notes: tuple[str, ...] = ()
     """What the file says to no effect, for the user to see."""
@@ -50,6 +52,16 @@ class Deployment:
 
     sources: tuple[SourceFile, ...] = field(default=(), metadata={"stored": False})
     """The files that it was read from. Their paths are absolute, so the record leaves them out."""
+
+    @property
+    def has_model(self) -> bool:
+        """One that `fit` made from a log alone has none, and its `network` is empty."""
+        return len(self.network) > 0
+
+    def fitted_program(self, agent: Agent) -> Program:
+        """Return what an agent's rules spell out, in a deployment that has no model."""
+        sensors, classes = self.specs(agent.sensors), self.labels[agent.targets[0].variable].states
+        return fitted_program(agent, sensors, self.inputs_of(sensors), classes, self.groups)
 
     @property
     def period(self) -> float | None:

@@ -13,6 +13,7 @@ from mdrgen.collector import uncollected
 from mdrgen.deployment.agents import drafts, finished, parameters_of, split_state
 from mdrgen.deployment.deployment import Deployment, Radio
 from mdrgen.deployment.entry import Entry
+from mdrgen.deployment.fitted import declarations, with_measurements
 from mdrgen.deployment.groups import with_groups
 from mdrgen.deployment.lasts import with_lasts
 from mdrgen.deployment.log_options import read_log_options
@@ -23,7 +24,7 @@ from mdrgen.deployment.rules import with_moved_thresholds_noted, with_reference_
 from mdrgen.deployment.sensors import SensorRules, read_cost, read_rate
 from mdrgen.deployment.settings import SETTING_KEYS, level_of, resolve
 from mdrgen.deployment.source import Source, read_source
-from mdrgen.deployment.states import false_first, state_of
+from mdrgen.deployment.states import false_first, state_of, states_in_c
 from mdrgen.errors import InputError, Place
 from mdrgen.files import source_file
 from mdrgen.model.inference import log_joint
@@ -63,7 +64,10 @@ def load_deployment(
     source = read_source(Path(path))
     if not source.top.get("agents").items():
         raise source.top.error("has no agents; add an [[agents]] block")
-    return _deployment(_opened(source), overrides or {}, given)
+    if source.top.get("model"):
+        return _deployment(_opened(source), overrides or {}, given)
+    names = Names(declarations(source.top, {**(overrides or {}), "given": given or None}), {})
+    return _deployment(Opened(source, names), overrides or {}, given, has_model=False)
 
 
 @uncollected()
@@ -124,6 +128,8 @@ def _opened(source: Source) -> Opened:
 def open_model(source: Source) -> "Network | GroundModel":
     """Read the model. Schemata are not yet grounded, so they may still lack their numbers."""
     path = source.model_path
+    if source.top.file and not source.top.get("model"):
+        raise source.top.error("has no model, only rules that were fitted to a log")
     if path.suffix.lower() == ".kb":
         return schemata.ground(schemata.read_schemata(path), source.individuals, source.relations)
     if formats.is_network_file(path):
@@ -187,22 +193,27 @@ def in_the_long_run(
     return network, evidence(known, network)
 
 
-def _deployment(opened: Opened, overrides: Mapping[str, object], more: Given) -> Deployment:
+def _deployment(
+    opened: Opened, overrides: Mapping[str, object], more: Given, has_model: bool = True
+) -> Deployment:
     source, names, top = opened.source, opened.names, opened.source.top
     blocks = [level_of(block) for block in top.get("agents").items()]
     Entry(overrides).table((*SETTING_KEYS, *POWER_KEYS))
-    settings = resolve(level_of(top), blocks, level_of(Entry(overrides)))
+    settings = resolve(level_of(top), blocks, level_of(Entry(overrides)), has_model)
     if not (agents := drafts(source, names)):
         raise top.get("agents").error("there are none, since no `each` has any individuals")
     agents = [with_reference_sensors(each, settings[each.block], names) for each in agents]
     known = read_given(source, names, more)
     owners = {sensor: agent.name for agent in agents for sensor in agent.sensors}
     inferred = dict.fromkeys(each.variable for agent in agents for each in agent.infer)
-    rules = SensorRules(top.get("sensors"), names, inferred.keys() - owners)
-    written = opened.history([*inferred, *owners], known)
-    period = settings[0].period
-    network = false_first(with_lasts(written, top.get("lasts"), names, period))
-    network, given = in_the_long_run(source, network, known, inferred)
+    rules = SensorRules(top.get("sensors"), names, inferred.keys() - owners, has_model)
+    if has_model:
+        written = opened.history([*inferred, *owners], known)
+        network = false_first(with_lasts(written, top.get("lasts"), names, settings[0].period))
+        network, given = in_the_long_run(source, network, known, inferred)
+    else:
+        written, given = names.model.part([*inferred, *owners]), {}
+        network = Network.of(replace(each, states=states_in_c(each)) for each in written)
     sensors, inputs = rules.specs(owners, written)
     deployment = Deployment(
         printable(source.model_path.name),
@@ -211,15 +222,18 @@ def _deployment(opened: Opened, overrides: Mapping[str, object], more: Given) ->
         sensors,
         finished(agents, source, network, settings),
         _radio(top.get("radio")),
-        {name: rules.spec(written[name], "") for name in inferred if name in rules},
+        {name: rules.spec(written[name], "") for name in inferred},
         rules.idle(owners),
         time_column=read_log_options(top).time,
         log_options=read_log_options(top),
         inputs=inputs,
         sources=tuple(filter(None, map(source_file, source.files))),
     )
-    deployment = with_rules(deployment, agents, names, written, overrides)
-    deployment = with_moved_thresholds_noted(deployment, rules)
+    deployment = with_rules(deployment, agents, names, written, overrides, has_model)
+    if has_model:
+        deployment = with_moved_thresholds_noted(deployment, rules)
+    else:
+        deployment = with_measurements(deployment, [each.entry for each in agents])
     deployment = with_node_ids(deployment, top.get("nodes"))
     deployment = with_batteries(deployment, top, [each.entry for each in agents], Entry(overrides))
     return with_groups(deployment, top.get("groups"), names)

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 
+from mdrgen import limits
 from mdrgen.deployment.agents import Draft
 from mdrgen.deployment.deployment import Agent, Deployment
 from mdrgen.deployment.entry import Entry
@@ -14,21 +14,16 @@ from mdrgen.deployment.patterns import Names
 from mdrgen.deployment.sensors import SensorRules
 from mdrgen.deployment.states import state_of
 from mdrgen.errors import suggest
+from mdrgen.model.graph import reachable
 from mdrgen.model.network import Network
 from mdrgen.model.time import companions
 from mdrgen.problem.problem import Settings
 from mdrgen.problem.promise import PROMISES
 from mdrgen.problem.rules import Rule
+from mdrgen.program.sensors import range_names as range_names
 from mdrgen.text import listing
 
 _SEARCH_KEYS = {"minimize", "search", "joint", "longest_sleep"}
-_HINT = "; correct the rules, or delete them to have a table searched for"
-
-
-def range_names(thresholds: Sequence[str]) -> tuple[str, ...]:
-    """Return the names that `fit` gives to the states of a sensor with these thresholds."""
-    between = (f"{low} to {high}" for low, high in pairwise(thresholds))
-    return (f"below {thresholds[0]}", *between, f"from {thresholds[-1]}")
 
 
 def with_moved_thresholds_noted(deployment: Deployment, sensors: SensorRules) -> Deployment:
@@ -68,8 +63,9 @@ def with_rules(
     names: Names,
     written: Network,
     overrides: Mapping[str, object],
+    has_model: bool,
 ) -> Deployment:
-    """Give agents their rules, unless the command line or the promise asks for another table.
+    """Give agents their rules, unless there is a model and the settings ask for a search of it.
 
     `written` has each variable's states in the model's order, which the branches follow.
     """
@@ -79,30 +75,37 @@ def with_rules(
     notes: dict[str, None] = {}
     for agent, draft in zip(deployment.agents, drafts, strict=True):
         entry = draft.entry.get("rules")
-        if entry and (overridden or agent.settings.promise.per_reading):
+        if entry and has_model and (overridden or agent.settings.promise.per_reading):
             notes["`rules` are not used, since these settings ask for another table"] = None
         elif entry:
-            agent = replace(agent, rules=_Reader(deployment, agent, draft, names, written).rules())
+            reader = _Reader(deployment, agent, draft, names, written, has_model)
+            agent = replace(agent, rules=reader.rules())
         agents.append(agent)
     return replace(deployment, agents=tuple(agents), notes=(*deployment.notes, *notes))
 
 
 class _Reader:
     def __init__(
-        self, deployment: Deployment, agent: Agent, draft: Draft, names: Names, written: Network
+        self,
+        deployment: Deployment,
+        agent: Agent,
+        draft: Draft,
+        names: Names,
+        written: Network,
+        has_model: bool,
     ) -> None:
         self._deployment, self._agent, self._draft = deployment, agent, draft
-        self._names, self._written = names, written
+        self._names, self._written, self._has_model = names, written, has_model
         self._places: dict[str, int] = {}
 
     def rules(self) -> tuple[Rule, ...]:
         entry = self._draft.entry.get("rules")
         if not (steps := entry.items()):
-            raise entry.error(f"has no steps{_HINT}")
+            raise entry.error("has no steps")
         if len(self._agent.targets) != 1:
             raise entry.error("need an agent that infers one variable")
         if known := [name for name in self._agent.sensors if name in self._deployment.given]:
-            raise entry.error(f"cannot go with {known[0]}, a sensor that is given{_HINT}")
+            raise entry.error(f"cannot go with {known[0]}, a sensor that is given")
         for index, step in enumerate(steps):
             if self._places.setdefault(step.get("step").name(), index) != index:
                 raise step.get("step").error(f"there are two steps {step.get('step').name()}")
@@ -114,7 +117,7 @@ class _Reader:
                 TopologicalSorter(dict(enumerate(r.children for r in rules))).static_order()
             )
         except CycleError as error:
-            raise steps[error.args[1][0]].error(f"this step leads back to itself{_HINT}") from None
+            raise steps[error.args[1][0]].error("this step leads back to itself") from None
         below: dict[int, int] = {}
         for index in order:
             sensor, later = rules[index].sensor, 0
@@ -122,8 +125,14 @@ class _Reader:
                 later |= below[child]
             if sensor is not None and later >> sensor & 1:
                 name = self._agent.sensors[sensor]
-                raise steps[index].error(f"a later step reads {name} again{_HINT}")
+                raise steps[index].error(f"a later step reads {name} again")
             below[index] = later if sensor is None else later | 1 << sensor
+        if not (self._has_model or self._agent.settings.classifies):
+            for index in reachable([0], lambda index: rules[index].children):
+                if rules[index].sensor is None and not rules[index].rows:
+                    raise steps[index].error(
+                        "needs `rows`, its count of each class, for probabilities"
+                    )
         return rules
 
     def _place(self, entry: Entry) -> int:
@@ -137,25 +146,34 @@ class _Reader:
         own = self._agent.sensors
         name, *others = self._names.expand(read, read.name(), self._draft.binding)
         if others or name not in own:
-            hint = suggest(read.name(), own) or _HINT
+            hint = suggest(read.name(), own)
             raise read.error(f"{read.name()} is not one of the agent's own sensors{hint}")
         states = self._written[name].states
         if len(then.items()) != len(states):
-            raise then.error(f"needs a step for each of the {len(states)} states of {name}{_HINT}")
+            raise then.error(f"needs a step for each of the {len(states)} states of {name}")
         places = dict(zip(states, map(self._place, then.items()), strict=True))
-        fails = silent and self._deployment.sensors[name].failure > 0
+        fails = silent and (self._deployment.sensors[name].failure > 0 or not self._has_model)
         branches = tuple(places[state] for state in self._deployment.network[name].states)
         return Rule(own.index(name), branches, self._place(silent) if fails else None)
 
     def _answer(self, step: Entry) -> Rule:
-        step.table(("step", "answer", "sleep", "next", "read"))
+        step.table(("step", "answer", "sleep", "next", "rows", "read"))
         answer, sleep, following = step.get("answer"), step.get("sleep"), step.get("next")
         if not answer:
             raise step.error("a step needs `read` or `answer`")
-        if (sleep or following) and not companions(self._deployment.network):
-            raise step.error(f"`sleep` and `next` need a model with time{_HINT}")
+        settings, label = self._agent.settings, self._agent.targets[0].variable
+        if self._has_model and (sleep or following) and not companions(self._deployment.network):
+            raise step.error("`sleep` and `next` need a model with time")
+        if sleep and not (self._has_model or settings.period):
+            raise sleep.error('needs the length of a round; add period = "10s" at the top')
+        rounds = sleep.integer(1, limits.LONGEST_SLEEP) if sleep else 1
+        rows = [item.integer(0, 2**53) for item in step.get("rows").items()]
+        states, written = self._deployment.network[label].states, self._written[label].states
+        if rows and len(rows) != len(states):
+            raise step.get("rows").expected(f"a count for each of the {len(states)} classes")
         return Rule(
-            answer=state_of(answer, self._deployment.network[self._agent.targets[0].variable]),
-            sleep=sleep.integer(1, self._agent.settings.longest_sleep) if sleep else 1,
+            answer=state_of(answer, self._deployment.network[label]),
+            sleep=min(rounds, settings.longest_sleep),
             next=self._place(following) if following else 0,
+            rows=tuple(rows[written.index(state)] for state in states if rows),
         )

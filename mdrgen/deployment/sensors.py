@@ -50,10 +50,12 @@ def read_rate(entry: Entry) -> float:
 class SensorRules:
     """What the file says of any variable. Each key comes from the most specific entry with it."""
 
-    def __init__(self, table: Entry, names: Names, labels: Container[str] = ()) -> None:
+    def __init__(
+        self, table: Entry, names: Names, labels: Container[str] = (), has_model: bool = True
+    ) -> None:
         """`labels` are inferred and never read, so the entry for all sensors, "*", skips them."""
         self._names = names
-        self._in_schemata = not isinstance(names.model, Network)
+        self._in_schemata = not (has_model and isinstance(names.model, Network))
         inputs = derived.declared_inputs(table, names)
         others = dict.fromkeys(name for name in inputs if name not in names.model)
         self._rules = {

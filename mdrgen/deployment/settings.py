@@ -73,9 +73,11 @@ def level_of(table: Entry) -> Level:
     return {key: entry for key, entry in table.table().items() if key in SETTING_KEYS}
 
 
-def resolve(top: Level, blocks: Sequence[Level], overrides: Level) -> list[Settings]:
+def resolve(
+    top: Level, blocks: Sequence[Level], overrides: Level, has_model: bool
+) -> list[Settings]:
     """Return the settings of each block of agents."""
-    default = _applied(Settings(), top)
+    default = _applied(Settings(classifies=not has_model), top)
     own = [_applied(default, block) for block in blocks]
     final = [
         _with_sleep(_applied(settings, overrides), block, {**top, **block, **overrides})

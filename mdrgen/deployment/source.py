@@ -26,6 +26,8 @@ _AGENT_KEYS = ("each", "name", "infer", "sensors", "peers", "rules", "reference_
 class Source:
     top: Entry
     model_path: Path
+    """The deployment's own path, if it has only fitted rules and no model."""
+
     individuals: Mapping[str, Sequence[str]]
     relations: Mapping[str, Relation]
     files: tuple[Path, ...]
@@ -35,10 +37,10 @@ class Source:
 def read_source(path: Path) -> Source:
     top = read_toml(path)
     _check_keys(top)
-    if not top.get("model"):
+    files, blocks = [path], top.get("agents").items()
+    if not (top.get("model") or (blocks and all(block.get("rules") for block in blocks))):
         raise top.get("model").expected('the name of a file, as in model = "fire.kb"')
-    files = [path]
-    model_path = _file(top.get("model"), files)
+    model_path = _file(top.get("model"), files) if top.get("model") else path
     types, tables = top.get("individuals").table(), top.get("relations").table()
     declaring = {
         kind: entry.get("relation")
@@ -75,7 +77,8 @@ def _check_keys(top: Entry) -> None:
             raise entry.error('belongs under a name or a pattern, as in [sensors."temp(R)"]')
         check_sensor_table(entry)
     for block in top.get("agents").items():
-        block.table((*_AGENT_KEYS, *SETTING_KEYS, *POWER_KEYS))
+        fitted = () if top.get("model") else ("classes", "measured")
+        block.table((*_AGENT_KEYS, *fitted, *SETTING_KEYS, *POWER_KEYS))
 
 
 def _refuse_misplaced_settings(top: Entry) -> None:

@@ -14,6 +14,7 @@ from mdrgen.model.network import Variable
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.problem.promise import describe_chances
 from mdrgen.problem.reference import Reference
+from mdrgen.program.sensors import SensorSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ def describe_readings(problem: Problem, readings: Iterable[tuple[int, int]]) -> 
     return ", ".join(words) or "no readings"
 
 
-def describe_reading(sensor: Variable, reading: int) -> str:
+def describe_reading(sensor: Variable | SensorSpec, reading: int) -> str:
     if reading < 0:
         return f"{sensor.name} silent" if reading == SILENT else f"{sensor.name} silent ({reading})"
     if reading >= len(sensor.states):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from mdrgen import build
 from mdrgen.deployment import deployment, log_options
@@ -108,6 +108,49 @@ class Settings(Struct):
     wake_cost: float = 0.0
     change_cost: float = 0.0
     longest_sleep: int = 1
+    classifies: bool = False
+
+
+@_stores(evidence.EventFigures)
+class EventFigures(Struct):
+    output: int
+    false_alarms: float
+    detected: float
+    mean_delay: float | None
+    p95_delay: int | None
+
+
+@_stores(evidence.LongRun)
+class LongRun(Struct):
+    states: int
+    wakes: float
+    changes: float
+    events: tuple[EventFigures, ...]
+
+
+@_stores(evidence.MeasuredClass)
+class MeasuredClass(Struct):
+    name: str
+    rows: int
+    spells: int
+    recall: float | None
+
+
+@_stores(evidence.Measured)
+class Measured(Struct, tag=True):
+    balanced_accuracy: float
+    range: tuple[float, float]
+    classes: tuple[MeasuredClass, ...]
+    method: str
+    rounds: int
+    read_rates: dict[str, float]
+    long_run: LongRun | None
+    checksum: str
+
+
+@_stores(evidence.Unmeasured)
+class Unmeasured(Struct, tag=True):
+    reason: str
 
 
 @_stores(rules.Rule)
@@ -118,6 +161,7 @@ class Rule(Struct):
     answer: int
     sleep: int
     next: int
+    rows: tuple[int, ...] = ()
 
 
 @_stores(settings.Battery)
@@ -141,6 +185,7 @@ class Agent(Struct):
     rules: tuple[Rule, ...] = ()
     node: int | None = None
     battery: Battery | None = None
+    measured: Measured | None = None
 
 
 @_stores(settings.Radio)
@@ -272,23 +317,6 @@ class AlarmRates(Struct):
     false_alarm: float
 
 
-@_stores(evidence.EventFigures)
-class EventFigures(Struct):
-    output: int
-    false_alarms: float
-    detected: float
-    mean_delay: float | None
-    p95_delay: int | None
-
-
-@_stores(evidence.LongRun)
-class LongRun(Struct):
-    states: int
-    wakes: float
-    changes: float
-    events: tuple[EventFigures, ...]
-
-
 @_stores(evidence.Certificate)
 class Certificate(Struct):
     guarantee: Literal["always", "risk-exact", "risk-sampled", "none"]
@@ -312,7 +340,7 @@ class Certificate(Struct):
 @_stores(build.Solution)
 class Solution(Struct):
     table: Table
-    certificate: Certificate
+    evidence: Certificate | None = field(name="certificate")
     optimal: bool
     strategy: str = ""
     cost_floor: float | None = None
@@ -320,9 +348,12 @@ class Solution(Struct):
 
 
 class Mote(Struct):
-    problem: Problem
+    problem: Problem | None
     solution: int
     """An index into `Build.solutions`."""
+
+    evidence: Measured | Unmeasured | None = None
+    """For a mote with no model, and so no problem and no certificate."""
 
 
 class Build(Struct):

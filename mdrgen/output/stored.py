@@ -10,6 +10,7 @@ from mdrgen.arrays import Floats
 from mdrgen.build import Build, Solution, assembled
 from mdrgen.model.network import Count, Network, Variable
 from mdrgen.output import records
+from mdrgen.program.evidence import Certificate
 
 _FLOAT = np.dtype("<f8")
 _CLASSES: dict[type, type] = {record: kind for kind, record in records.RECORDS.items()}
@@ -23,6 +24,7 @@ def stored(build: Build) -> records.Build:
         records.Mote(
             to_record(mote.problem, pools.network),
             solutions.setdefault(mote.solution, len(solutions)),
+            None if mote.problem else to_record(mote.solution.evidence),
         )
         if mote.solution
         else None
@@ -33,9 +35,13 @@ def stored(build: Build) -> records.Build:
         list(pools.variables),
         list(pools.networks),
         deployment,
-        [to_record(replace(solution, certificate=solution.published)) for solution in solutions],
+        [to_record(replace(each, evidence=_certificate(each))) for each in solutions],
         motes,
     )
+
+
+def _certificate(solution: Solution) -> Any:
+    return solution.published if isinstance(solution.evidence, Certificate) else None
 
 
 def restored(build: records.Build) -> Build:
@@ -56,6 +62,9 @@ def restored(build: records.Build) -> Build:
     deployment = replace(deployment, **named)
     problems = [from_record(mote.problem, networks) if mote else None for mote in build.motes]
     chosen = [solutions[mote.solution] if mote else None for mote in build.motes]
+    for place, mote in enumerate(build.motes):
+        if mote and mote.evidence:
+            chosen[place] = replace(solutions[mote.solution], evidence=from_record(mote.evidence))
     return Build(deployment, assembled(deployment, problems, chosen))
 
 

@@ -4,8 +4,11 @@ The two are separate types, so that no output can pass one off as the other.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import ClassVar, Literal
+
+import msgspec
 
 Guarantee = Literal["always", "risk-exact", "risk-sampled", "none"]
 
@@ -29,10 +32,10 @@ class EventFigures:
     detected: float
     """The share of spells in which it becomes the answer before they end."""
 
-    mean_delay: float | None
+    mean_delay: float | None = None
     """The mean delay of those spells, in rounds. One that is detected in its first round has 0."""
 
-    p95_delay: int | None
+    p95_delay: int | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ class MeasuredClass:
     spells: int
     """How many separate runs of it the log has. Those, and not its rows, are the evidence."""
 
-    recall: float | None
+    recall: float | None = None
     """None if the log has too little of it to hold any out."""
 
 
@@ -127,6 +130,14 @@ class Measured:
 
     long_run: LongRun | None = None
     """For a log whose rows were consecutive rounds."""
+
+    checksum: str = ""
+    """It covers these figures and the program that they are of, so that an edit of either shows."""
+
+    def of(self, digest: str) -> "Measured":
+        """Return these figures with their checksum for the program that has this digest."""
+        figures = msgspec.json.encode(replace(self, checksum=digest), order="sorted")
+        return replace(self, checksum=sha256(figures).hexdigest()[:8])
 
 
 @dataclass(frozen=True)

@@ -321,7 +321,29 @@ class ErrorLimits(OneState):
         return ", ".join(parts)
 
 
-PROMISES: tuple[type[Promise], ...] = (ErrorLimits, Alarm, MostLikely, Bound)
+@dataclass(frozen=True)
+class Classes(OneState):
+    """The answer is a class, by rules that no model stands behind. Nothing is promised."""
+
+    keys = ("classifies",)
+    tolerance_key = ""
+    per_reading = False
+
+    @classmethod
+    def of(cls, settings: Any) -> "Classes | None":
+        return cls() if settings.classifies else None
+
+    def stated(self) -> dict[str, Any]:
+        return {}
+
+    def claim(self) -> str:
+        return "the decision is the index of a class"
+
+    def __str__(self) -> str:
+        return "a class"
+
+
+PROMISES: tuple[type[Promise], ...] = (Classes, ErrorLimits, Alarm, MostLikely, Bound)
 """An agent has the first that its settings ask for. `Bound` is last because it is the default."""
 
 

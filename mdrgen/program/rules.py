@@ -23,6 +23,9 @@ class Rule:
     next: int = 0
     """The step at which the mote starts when it wakes again."""
 
+    rows: tuple[int, ...] = ()
+    """For an answer of a fresh mote: how many of the log's rows of each class came to it."""
+
     @property
     def children(self) -> tuple[int, ...]:
         return self.branches if self.silent is None else (*self.branches, self.silent)

@@ -107,6 +107,10 @@ class SensorSpec:
     """Their names, in the order that C uses. An input that only signals read has none."""
 
     @property
+    def name(self) -> str:
+        return self.variable
+
+    @property
     def sources(self) -> tuple[str, ...]:
         """The inputs that are read to get its value."""
         return self.signal.inputs if self.signal else (self.variable,)

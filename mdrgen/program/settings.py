@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from mdrgen.program.evidence import Measured
 from mdrgen.program.promise import PROMISES, Promise, StateLimits
 from mdrgen.program.rules import Rule
 
@@ -34,6 +35,9 @@ class Settings:
     # These two state the promise as well.
     errors: float | StateLimits | None = None
     accuracy: float | None = None
+
+    classifies: bool = False
+    """Set where there is no model, unless probabilities or an alarm are asked for."""
 
     # Time.
     period: float | None = None
@@ -121,3 +125,5 @@ class Agent:
     """The id that [nodes] pins it to. `Deployment.node_ids` has every agent's."""
 
     battery: Battery | None = None
+    measured: Measured | None = None
+    """What `fit` measured of its rules, which may have been edited since."""

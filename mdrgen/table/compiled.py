@@ -26,7 +26,7 @@ class Solution:
     """A table with its evidence. Agents that are equal up to renaming share one object."""
 
     table: Table
-    certificate: Certificate
+    evidence: Evidence
     optimal: bool = False
     """Whether the optimum of `cost` or `leaves` was proved."""
 
@@ -40,12 +40,14 @@ class Solution:
     """How the compiler split the peers' sensors, if it did."""
 
     @property
-    def evidence(self) -> Evidence:
-        return self.published
+    def certificate(self) -> Certificate:
+        """The evidence of a table that was made from a model."""
+        return cast(Certificate, self.evidence)
 
     @cached_property
     def published(self) -> Certificate:
         """The certificate as files give it: to 12 digits, for the last ones vary by processor."""
+        assert isinstance(self.evidence, Certificate), "only a model gives a certificate"
         return cast(Certificate, _rounded(self.certificate))
 
 

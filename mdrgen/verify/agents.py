@@ -14,7 +14,7 @@ from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.errors import CheckError, Place
 from mdrgen.evaluate.batch import describe_reading
 from mdrgen.files import shipped
-from mdrgen.model.network import Variable
+from mdrgen.program.sensors import SensorSpec
 
 AGENTS_PER_FILE = 50
 """Past this many, agents' sources are compiled together, which halves a fleet's build."""
@@ -27,7 +27,7 @@ class CAgent:
     prefix: str
     header: str
     sources: tuple[Path, ...]
-    sensors: tuple[Variable, ...]
+    sensors: tuple[SensorSpec, ...]
     """The sensors that `NAME_decide` may read."""
 
     columns: int
@@ -109,11 +109,11 @@ def require_files(paths: Iterable[Path]) -> None:
 
 
 def _c_agent(build: Build, mote: Mote, view: AgentView, sources: Sequence[Path]) -> CAgent:
-    problem, prefix = mote.problem, view.names.prefix
-    bound = problem is not None and not problem.promise.decides
+    program, prefix = mote.program, view.names.prefix
+    bound = program is not None and not program.promise.decides
     sizes = [(f"{prefix}_SENSORS", len(mote.sensors))]
-    steps = problem is not None and build.format > 1
-    if problem:
+    steps = program is not None and build.format > 1
+    if program:
         sizes.append((f"{prefix}_OUTPUTS", len(view.outputs)))
     if bound:
         sizes.append((f"{prefix}_SCALE", view.scale))
@@ -125,8 +125,8 @@ def _c_agent(build: Build, mote: Mote, view: AgentView, sources: Sequence[Path])
         prefix,
         view.names.header,
         tuple(sources),
-        tuple(problem.network[sensor.variable] for sensor in problem.sensors) if problem else (),
-        len(view.outputs) if bound else int(problem is not None),
+        mote.specs[: program.readable] if program else (),
+        len(view.outputs) if bound else int(program is not None),
         "p[i]" if bound else "decision",
         view.converts,
         (*sizes, *view.constants),

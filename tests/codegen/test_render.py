@@ -32,7 +32,7 @@ def rendered(settings, answers, targets=((2, 1),), **certified):
     solution = solution_of(
         problem, encodings(Diagram((Node(0, (-2, -3)),), answers, 0), problem)[0]
     )
-    solution = replace(solution, certificate=replace(solution.certificate, **certified))
+    solution = replace(solution, evidence=replace(solution.certificate, **certified))
     files = render(build_of({"mote": (problem, solution)}))
     return files["mote.h"].replace("\n * ", " "), json.loads(files["manifest.json"])["agents"][0]
 

@@ -152,7 +152,7 @@ def crowd(count):
     problem = Problem(network, {}, (Target("x", 1),), sensors, (Peer("hub", loss=0),))
     diagram = Diagram((Node(0, (answer_ref(0), answer_ref(1))),), ((0,), (9,)), 0)
     solution = solution_of(problem, encodings(diagram, problem)[0])
-    solution = replace(solution, certificate=replace(solution.certificate, ask_rates=(1.0,)))
+    solution = replace(solution, evidence=replace(solution.certificate, ask_rates=(1.0,)))
     asker = Agent("asker", problem.targets, (), None, Settings())
     hub = Agent("hub", (), tuple(names), None, Settings())
     specs = {name: SensorSpec(name, "hub", name) for name in names}

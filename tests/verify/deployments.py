@@ -254,5 +254,5 @@ def recorded_as(build, **changes):
     """Return a lone agent's build with other figures in its certificate."""
     (mote,) = build.motes
     certificate = replace(mote.solution.certificate, **changes)
-    solution = replace(mote.solution, certificate=certificate)
+    solution = replace(mote.solution, evidence=certificate)
     return replace(build, motes=(replace(mote, solution=solution),))

@@ -96,7 +96,7 @@ def flip_table_bits(oracle, build, folder, step):
         data[bit // 8] ^= 1 << bit % 8
         flipped = replace(table, data=bytes(data))
         if certificate := passes(certify, mote.problem, flipped):
-            certified = with_solution(build, table=flipped, certificate=certificate)
+            certified = with_solution(build, table=flipped, evidence=certificate)
             assert attempt(brute_force(oracle, certified)), f"the certifier misses bit {bit}"
         if verified := attempt(lambda runners: check_on_host(build, runners)):
             assert attempt(right), f"verify misses bit {bit}"

@@ -142,7 +142,7 @@ def test_unguaranteed_output_is_held_to_its_recorded_error(tmp_path):
 
     mote = build.motes[0]
     modest = replace(mote.solution.certificate, worst_error=recorded / 2)
-    wrong = replace(mote, solution=replace(mote.solution, certificate=modest))
+    wrong = replace(mote, solution=replace(mote.solution, evidence=modest))
     with pytest.raises(CheckError, match="recorded worst error"):
         verify_output(written(replace(build, motes=(wrong, build.motes[1])), tmp_path))
 

@@ -21,7 +21,7 @@ def test_a_confident_answer_that_is_mostly_wrong_is_found(tmp_path, monkeypatch,
     table = encodings(diagram, problem)[0]
     with monkeypatch.context() as unchecked:
         unchecked.setattr("mdrgen.certify.calibration._check", lambda *_: None)
-        solution = replace(solution_of(problem, table), certificate=certify(problem, table))
+        solution = replace(solution_of(problem, table), evidence=certify(problem, table))
     if not few_paths:
         monkeypatch.setattr("mdrgen.verify.recorded.checked_by_inference", lambda *_: False)
     with pytest.raises(CheckError, match=r"answers 0.98 for x=true, .* probability is 0.[12]"):
