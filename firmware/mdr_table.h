@@ -3,17 +3,17 @@
  *
  * A walk is a pointer. From MDR_FIRST_LEAF up it is an answer, or stands for impossible readings.
  * Below that it is a node: a run of cells, one for each state and then perhaps one for silence,
- * that hold the next pointers. A node's tag says which sensor it reads. The tag is in the cell
- * before them (MDR_INLINE), or else the directory has one for each group of nodes.
+ * that hold the next pointers. A node's tag says which sensor it reads, and the directory has one
+ * tag for each group of nodes.
  *
- * Two layouts differ. In a chained table (MDR_FIRST_JUMP), a node is one cell, which is also its
- * tag. In a scored table (MDR_SCORE), a node's cells hold weights, which the walk adds up. */
+ * A scored table (MDR_SCORE) has no directory. Each node is its tag, a margin, and a weight for
+ * each branch, which the walk adds up. */
 
 #include "mdr_port.h"
 
 #ifdef MDR_NAME
 
-#if (MDR_FORMAT != 1) && (MDR_FORMAT != 2)
+#if MDR_FORMAT != 3
 #error "this table and its walker are from different versions of mdrgen: run mdrgen compile again"
 #endif
 #if (MDR_EDGE_BITS < 1) || (MDR_EDGE_BITS > 24) || ((MDR_WINDOW_BYTES * 8) < MDR_EDGE_BITS)
@@ -22,8 +22,6 @@
 #if ((MDR_FIRST_ANSWER + MDR_ANSWERS - 1) >> (8 * MDR_POINTER_BYTES)) != 0
 #error "the table's pointers do not fit their width"
 #endif
-
-#define MDR_LEAVES (MDR_ANSWERS + (MDR_FIRST_ANSWER - MDR_FIRST_LEAF))
 
 /* The narrowest types that are safe: on an 8-bit processor every byte costs cycles. */
 #if MDR_POINTER_BYTES == 1
@@ -55,9 +53,6 @@
 #else
 #define MDR_GROUP unsigned
 #endif
-
-/* A scan steps before it looks. */
-#define MDR_BEFORE_FIRST_GROUP ((MDR_GROUP)-1)
 
 /* Offsets count bits where edges are packed, and otherwise bytes. */
 #if (MDR_EDGE_BITS % 8) != 0
@@ -176,33 +171,21 @@ MDR_HELPER MDR_NUMBER MDR_NAME(cell)(MDR_POINTER at, unsigned index)
     return window;
 }
 
-/* Scans the directory for the group of the node at `at`, and the pointer at which that group ends.
- * Layers lead only forward, so their scan goes on from where the last one stopped. */
-MDR_HELPER MDR_GROUP MDR_NAME(group)(MDR_POINTER at, MDR_GROUP before, MDR_POINTER *end)
+/* Scans the directory, from its last entry down, for the group of the node at `at`. */
+MDR_HELPER MDR_GROUP MDR_NAME(group)(MDR_POINTER at)
 {
-    MDR_GROUP group = (MDR_LAYERED != 0u) ? before : (MDR_GROUP)MDR_GROUPS;
+    MDR_GROUP group = MDR_GROUPS;
 
 #if MDR_GROUPS == 0
     (void)at;
-    (void)end;
 #else
-#if MDR_LAYERED
-    const MDR_GROUP last = MDR_GROUPS - 1u;
-#else
-    const MDR_GROUP last = 0u;
-#endif
-    MDR_POINTER sum = (MDR_LAYERED != 0u) ? *end : 0u;
+    MDR_POINTER end = 0u;
 
     do {
-#if MDR_LAYERED
-        group++;
-#else
         group--;
-#endif
-        sum = (MDR_POINTER)(((MDR_SUMMED != 0u) ? sum : 0u) +
+        end = (MDR_POINTER)(((MDR_SUMMED != 0u) ? end : 0u) +
                             MDR_NAME(load)(group, MDR_GROUPS, MDR_ENTRY_BYTES));
-    } while ((at >= sum) && (group != last));
-    *end = sum;
+    } while ((at >= end) && (group != 0u));
 #endif
     return group;
 }
@@ -225,12 +208,7 @@ MDR_HELPER MDR_NUMBER MDR_NAME(tag)(MDR_POINTER at, MDR_GROUP group)
 
 MDR_HELPER unsigned MDR_NAME(sensor)(MDR_NUMBER tag, MDR_GROUP group)
 {
-#ifdef MDR_FIRST_JUMP
-    (void)group;
-    return (unsigned)(tag & (((MDR_NUMBER)1u << MDR_SENSOR_BITS) - 1u));
-#else
     return (MDR_TAG_HAS_SENSOR != 0u) ? (unsigned)(tag >> MDR_SENSOR_SHIFT) : (unsigned)group;
-#endif
 }
 
 /* One number of the answer at `at`. In the pool, that of all answers starts at `planes`. */

@@ -60,13 +60,9 @@ MDR_HELPER mdr_status MDR_NAME(branch)(unsigned *index, uint_fast8_t *missing, M
 }
 
 /* Follows a branch. Returns 0 if it has come to a leaf. */
-MDR_HELPER int MDR_NAME(follow)(MDR_POINTER *at, unsigned *score, MDR_NUMBER tag, MDR_POINTER end,
-                                unsigned index)
+MDR_HELPER int MDR_NAME(follow)(MDR_POINTER *at, unsigned *score, MDR_NUMBER tag, unsigned index)
 {
-    (void)score;
-    (void)tag;
-    (void)end;
-#if defined(MDR_SCORE)
+#ifdef MDR_SCORE
     /* Add the branch's weight, and stop if the score is within the node's margin of either end. */
     const unsigned margin = MDR_NAME(byte)((MDR_OFFSET)*at, 0u, 1u);
 
@@ -81,26 +77,11 @@ MDR_HELPER int MDR_NAME(follow)(MDR_POINTER *at, unsigned *score, MDR_NUMBER tag
     bin = (bin < (MDR_FIRST_BIN + MDR_ANSWERS)) ? bin : ((MDR_FIRST_BIN + MDR_ANSWERS) - 1u);
     *at = (MDR_POINTER)((bin - MDR_FIRST_BIN) + MDR_FIRST_ANSWER);
     return 0;
-#elif defined(MDR_FIRST_JUMP)
-    /* Above the sensor, a cell has the state that leads to the next cell, then the other's cell. */
-    *at = (MDR_POINTER)(*at + 1u);
-    if ((((unsigned)(tag >> MDR_SENSOR_BITS) ^ index) & 1u) != 0u) {
-        *at = (MDR_POINTER)(tag >> (MDR_SENSOR_BITS + 1u));
-    }
-    return 1;
 #else
-    MDR_POINTER next = (MDR_POINTER)MDR_NAME(cell)(*at, index + MDR_INLINE);
-
-#if MDR_LAYERED
-    /* The leaves come first in an edge, and then the nodes that follow this group. */
-    if (next < MDR_LEAVES) {
-        next = (MDR_POINTER)(next + MDR_FIRST_LEAF);
-    } else {
-        next = (MDR_POINTER)((next - MDR_LEAVES) + end);
-    }
-#endif
-    *at = next;
-    return MDR_NAME(is_node)(next);
+    (void)score;
+    (void)tag;
+    *at = (MDR_POINTER)MDR_NAME(cell)(*at, index);
+    return MDR_NAME(is_node)(*at);
 #endif
 }
 
@@ -179,39 +160,31 @@ MDR_HELPER mdr_status MDR_NAME(run)(mdr_read_fn read, void *user, MDR_NAME(resul
     uint_fast8_t missing = 0u;
 
 #if MDR_FIRST_LEAF > 0
-    MDR_GROUP group = MDR_BEFORE_FIRST_GROUP;
-    MDR_POINTER end = 0u;
     unsigned score = MDR_FIRST_SCORE;
     unsigned left = MDR_LONGEST_PATH;
     int going;
 
     do {
+        MDR_GROUP group;
         MDR_NUMBER tag;
         unsigned index;
         mdr_status status;
 
-#ifdef MDR_SPLIT
-        tag = MDR_DIRECTORY;
-#else
-        group = MDR_NAME(group)(at, group, &end);
-        tag = MDR_NAME(tag)(at, group);
-#endif
-#ifdef MDR_FIRST_JUMP
-        if (tag >= MDR_FIRST_JUMP) {
-            at = (MDR_POINTER)(tag - MDR_FIRST_JUMP);
-            going = MDR_NAME(is_node)(at);
-            continue;
-        }
-#endif
         if (left == 0u) {
             return MDR_DAMAGED;
         }
         left--;
+#ifdef MDR_SPLIT
+        tag = MDR_DIRECTORY;
+#else
+        group = MDR_NAME(group)(at);
+        tag = MDR_NAME(tag)(at, group);
+#endif
         status = MDR_NAME(branch)(&index, &missing, tag, read(MDR_NAME(sensor)(tag, group), user));
         if (status != MDR_OK) {
             return status;
         }
-        going = MDR_NAME(follow)(&at, &score, tag, end, index);
+        going = MDR_NAME(follow)(&at, &score, tag, index);
     } while (going != 0);
 #else
     (void)read;
@@ -254,8 +227,7 @@ int MDR_NAME(wanted)(const MDR_NAME(walk) *walk)
 
     if (MDR_NAME(waits)(walk) != 0) {
         const MDR_POINTER at = MDR_SAVED_AT(walk);
-        MDR_POINTER end = 0u;
-        const MDR_GROUP group = MDR_NAME(group)(at, MDR_BEFORE_FIRST_GROUP, &end);
+        const MDR_GROUP group = MDR_NAME(group)(at);
 
         sensor = (int)MDR_NAME(sensor)(MDR_NAME(tag)(at, group), group);
     }
@@ -270,22 +242,14 @@ mdr_status MDR_NAME(feed)(MDR_NAME(walk) *walk, int reading)
         MDR_POINTER at = MDR_SAVED_AT(walk);
         unsigned score = MDR_SAVED_SCORE(walk);
         uint_fast8_t missing = walk->missing;
-        MDR_POINTER end = 0u;
-        const MDR_GROUP group = MDR_NAME(group)(at, MDR_BEFORE_FIRST_GROUP, &end);
+        const MDR_GROUP group = MDR_NAME(group)(at);
         const MDR_NUMBER tag = MDR_NAME(tag)(at, group);
         unsigned index;
 
         status = MDR_NAME(branch)(&index, &missing, tag, reading);
         if (status == MDR_OK) {
-            (void)MDR_NAME(follow)(&at, &score, tag, end, index);
+            (void)MDR_NAME(follow)(&at, &score, tag, index);
         }
-#ifdef MDR_FIRST_JUMP
-        const MDR_NUMBER cell = MDR_NAME(cell)(at, 0u);
-
-        if (cell >= MDR_FIRST_JUMP) {
-            at = (MDR_POINTER)(cell - MDR_FIRST_JUMP);
-        }
-#endif
         walk->left--;
         if ((status == MDR_OK) && (walk->left <= 1u) && (MDR_NAME(is_node)(at) != 0)) {
             status = MDR_DAMAGED;
@@ -330,15 +294,12 @@ mdr_status MDR_NAME(finish)(const MDR_NAME(walk) *walk, MDR_NAME(result) *result
 #undef MDR_NAME
 #undef MDR_FORMAT
 #undef MDR_TABLE_BYTES
-#undef MDR_INLINE
-#undef MDR_LAYERED
 #undef MDR_ROOT
 #undef MDR_LONGEST_PATH
 #undef MDR_FIRST_LEAF
 #undef MDR_FIRST_ANSWER
 #undef MDR_ENTRY_BYTES
 #undef MDR_SUMMED
-#undef MDR_BEFORE_FIRST_GROUP
 #undef MDR_BIAS
 #undef MDR_KEPT
 #undef MDR_POINTER_BYTES
@@ -356,7 +317,6 @@ mdr_status MDR_NAME(finish)(const MDR_NAME(walk) *walk, MDR_NAME(result) *result
 #undef MDR_ALL_SILENT
 #undef MDR_POOL_AT
 #undef MDR_ANSWERS
-#undef MDR_LEAVES
 #undef MDR_VALUES
 #undef MDR_VALUE_BYTES
 #undef MDR_WHOLE
@@ -366,8 +326,6 @@ mdr_status MDR_NAME(finish)(const MDR_NAME(walk) *walk, MDR_NAME(result) *result
 #undef MDR_EDGE_BITS
 #undef MDR_WINDOW_BYTES
 #undef MDR_SHIFT
-#undef MDR_SENSOR_BITS
-#undef MDR_FIRST_JUMP
 #undef MDR_SCORE
 #undef MDR_BIN_SHIFT
 #undef MDR_FIRST_BIN

@@ -7,7 +7,7 @@ from zlib import crc32
 from mdrgen.codegen.text import uint_type, unsigned
 from mdrgen.program.signature import Signature
 from mdrgen.table.decode import Group, directory
-from mdrgen.table.layout import bytes_for
+from mdrgen.table.layout import TABLE_FORMAT, bytes_for
 from mdrgen.table.table import Table
 
 _MOST_SEARCHED_GROUPS = 32
@@ -72,6 +72,7 @@ def sleep_type(signature: Signature) -> str | None:
 
 def table_view(table: Table, signature: Signature, longest_path: int) -> TableView:
     """The walker gives up after `longest_path` nodes, so that a damaged table cannot loop."""
+    table = table.current(signature)
     layout = table.layout
     types = {"ANSWER_TYPE": answer_type(signature), "SLEEP_TYPE": sleep_type(signature)}
     parts = [
@@ -86,7 +87,7 @@ def table_view(table: Table, signature: Signature, longest_path: int) -> TableVi
     constants.append(("LONGEST_PATH", unsigned(longest_path)))
     if signature.most_silent is not None:
         constants.append(("MOST_SILENT", unsigned(signature.most_silent)))
-    groups = directory(table) if layout.lookup == "grouped" else []
+    groups = directory(table)
     return TableView(
         table.digest,
         table.data,
@@ -121,17 +122,13 @@ def _rows(data: bytes) -> list[str]:
 def _constants(table: Table, signature: Signature) -> dict[str, int]:
     layout, tags, leaves = table.layout, table.layout.tags, table.layout.leaves
     own = {}
-    if layout.lookup == "chained":
-        own = {"SENSOR_BITS": layout.sensor_bits, "FIRST_JUMP": layout.first_jump}
     if score := layout.score:
         own = {"SCORE": score.start, "BIN_SHIFT": score.bin_shift, "FIRST_BIN": score.first_bin}
     return {
-        "FORMAT": layout.format,
+        "FORMAT": TABLE_FORMAT,
         "TABLE_BYTES": len(table.data),
         "FAR": len(table.data) > MOST_NEAR_BYTES,
         "REMEMBERS": signature.remembers,
-        "INLINE": layout.lookup in ("inline", "scored"),
-        "LAYERED": layout.lookup == "layered",
         "ROOT": layout.root,
         "FIRST_LEAF": layout.first_leaf,
         "FIRST_ANSWER": layout.first_answer,

@@ -1,15 +1,15 @@
 """Writing and checking an output folder, which may hold the user's own files as well."""
 
 from collections.abc import Container
-from dataclasses import replace
 from pathlib import Path
 
-from mdrgen.build import FORMAT, Build
+from mdrgen.build import Build
 from mdrgen.codegen.files import render
 from mdrgen.collector import uncollected
 from mdrgen.errors import InputError, Place
 from mdrgen.output.atomic import locked, refuse_inputs, replace_files
 from mdrgen.output.numbering import check_node_ids
+from mdrgen.output.older import upgraded
 from mdrgen.output.ownership import (
     REPORT,
     contents,
@@ -85,8 +85,8 @@ def check_output(build: Build, folder: Path | str) -> list[str]:
 
 @uncollected()
 def _files(build: Build, folder: Path) -> dict[str, bytes]:
-    current = replace(build, format=FORMAT)  # One that was read from an older folder gets new C.
-    files = {name: text.encode() for name, text in render(current).items()}
+    build = upgraded(build)
+    files = {name: text.encode() for name, text in render(build).items()}
     files[SOURCES] = sources_bytes(build.deployment.sources, folder)
     files[SEALS] = seals_bytes(build.seals)
     files[RECORD] = record_bytes(build, files)

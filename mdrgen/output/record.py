@@ -9,7 +9,7 @@ import msgspec
 
 from mdrgen.build import FORMAT, Build, Solution
 from mdrgen.errors import InputError, Place
-from mdrgen.output import records
+from mdrgen.output import older, records
 from mdrgen.output.stored import from_record, restored, stored
 
 RECORD = "mdrgen-build.json"
@@ -65,7 +65,8 @@ def read_output(folder: Path | str) -> Build:
     try:
         if _checksum(bytes(envelope.build)) != envelope.checksum:
             raise ValueError("its checksum is wrong")
-        build = restored(msgspec.json.decode(envelope.build, type=records.Build))
+        record = msgspec.json.decode(envelope.build, type=records.Build)
+        build = restored(older.migrated(record) if envelope.format < FORMAT else record)
         return replace(build, format=envelope.format)
     except (msgspec.DecodeError, ValueError, IndexError) as error:
         raise InputError(f"is damaged ({error}); {_AGAIN}", place) from None

@@ -1,7 +1,9 @@
 """From a table back to a diagram, by the same steps as the walker in firmware/."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -36,6 +38,15 @@ class _Stored:
         return Node(self.sensor, tuple(children[: self.states]), *children[self.states :])
 
 
+class Place(NamedTuple):
+    """What the walker finds at a node's pointer."""
+
+    group: int
+    tag: int
+    pointer: Callable[[int], int]
+    """Gives where each branch leads."""
+
+
 class Group(NamedTuple):
     """An entry of the directory: the nodes from the end of the one before, up to `end`."""
 
@@ -51,11 +62,17 @@ def decode(table: Table, signature: Signature) -> Diagram:
 
 def decode_graph(table: Table, signature: Signature) -> Graph:
     """Return the graph that the C walks. Bytes that it could not walk are a `CheckError`."""
-    layout, builder = table.layout, DiagramBuilder()
-    if layout.score:
-        graph, most = _scored(table, signature, layout.score), signature.most_silent
+    table, most = table.current(signature), signature.most_silent
+    if table.layout.score:
+        graph = _scored(table, signature, table.layout.score)
         return graph if most is None else limited(graph.unrolled, most)
-    groups = directory(table)
+    find = partial(_grouped, table, directory(table))
+    return limited(linked_diagram(table, signature, find), most)
+
+
+def linked_diagram(table: Table, signature: Signature, find: Callable[[int], Place]) -> Diagram:
+    """Follow the pointers from a table's root. `find` says what is at a node's pointer."""
+    layout, builder = table.layout, DiagramBuilder()
     refs: dict[int, Ref] = {}
     on_path: dict[int, _Stored] = {}
     waiting = [layout.root]
@@ -74,60 +91,59 @@ def decode_graph(table: Table, signature: Signature) -> Graph:
             children = [refs[pointer] for pointer in stored.pointers]
             refs[at] = builder.node(stored.node(children))
         else:
-            on_path[at] = stored = _node(table, signature, groups, at)
+            on_path[at] = stored = _node(table, signature, at, find(at))
             if any(pointer in on_path for pointer in stored.pointers):
                 raise _malformed(f"node {at} is on a cycle")
             waiting += reversed(stored.pointers)
-    return limited(builder.finish(refs[layout.root]), signature.most_silent)
+    return builder.finish(refs[layout.root])
 
 
 def _malformed(cause: str) -> CheckError:
     return CheckError(f"the table is malformed: {cause}")
 
 
-def _load(table: Table, start: int, stride: int, size: int) -> bytes:
+def number_at(table: Table, start: int, stride: int, size: int) -> int:
+    """Return a number of `size` bytes, the lowest first, that lie `stride` apart."""
     loaded = table.data[start : start + stride * size : stride]
     if start < 0 or len(loaded) != size:
         raise _malformed(f"it has {len(table.data)} bytes, and the walker would read past them")
-    return loaded
+    return int.from_bytes(loaded, "little")
 
 
-def _number(table: Table, start: int, stride: int, size: int) -> int:
-    return int.from_bytes(_load(table, start, stride, size), "little")
-
-
-def _cell(table: Table, cell: int) -> int:
+def cell_at(table: Table, cell: int) -> int:
     layout = table.layout
     byte, bit = divmod(cell * layout.edge_bits, 8)
-    window = _number(table, layout.cells_at + byte, 1, layout.window_bytes)
+    window = number_at(table, layout.cells_at + byte, 1, layout.window_bytes)
     return window >> bit & (1 << layout.edge_bits) - 1
 
 
 def directory(table: Table) -> list[Group]:
     """Return the groups at which a scan can stop, in its order, which is that of their ends."""
     layout, groups, reached = table.layout, [], 0
-    for group in range(layout.groups)[:: 1 if layout.lookup == "layered" else -1]:
-        end = reached * layout.summed + _number(table, group, layout.groups, layout.entry_bytes)
+    for group in reversed(range(layout.groups)):
+        end = reached * layout.summed + number_at(table, group, layout.groups, layout.entry_bytes)
         if end > reached:
-            tag = _number(table, layout.tags_at + group, layout.groups, layout.tag_bytes)
+            tag = number_at(table, layout.tags_at + group, layout.groups, layout.tag_bytes)
             groups.append(Group(group, reached := end, tag))
     if reached > layout.first_leaf:
         raise _malformed("its groups reach past its nodes")
     return groups
 
 
-def _node(table: Table, signature: Signature, groups: list[Group], at: int) -> _Stored:
-    layout, tags = table.layout, table.layout.tags
-    first, found = at << layout.shift, bisect_right(groups, at, key=attrgetter("end"))
-    if layout.lookup in ("inline", "scored"):
-        group, tag, first = 0, _cell(table, first), first + (2 if layout.score else 1)
-    elif layout.lookup == "chained":
-        group, tag = 0, _cell(table, at) & (1 << layout.sensor_bits) - 1
-    elif found == len(groups):
+def _grouped(table: Table, groups: list[Group], at: int) -> Place:
+    found, first = bisect_right(groups, at, key=attrgetter("end")), at << table.layout.shift
+    if found == len(groups):
         raise _malformed(f"node {at} is in no group")
-    else:
-        group, _, tag = groups[found]
+    return Place(groups[found].number, groups[found].tag, lambda way: cell_at(table, first + way))
 
+
+def _stage(table: Table, at: int) -> Place:
+    """A stage is a tag, a margin, and then a weight in place of each pointer."""
+    return Place(0, cell_at(table, at), lambda way: cell_at(table, at + 2 + way))
+
+
+def _node(table: Table, signature: Signature, at: int, place: Place) -> _Stored:
+    layout, tags, (group, tag, pointer) = table.layout, table.layout.tags, place
     sensor = tag >> tags.sensor_shift if tags.has_sensor else group
     fields = tag & (1 << tags.sensor_shift) - 1 if tags.has_sensor else tag
     states = 1 + (fields >> tags.state_shift if tags.states_vary else tags.top_state)
@@ -139,26 +155,7 @@ def _node(table: Table, signature: Signature, groups: list[Group], at: int) -> _
         raise _malformed(f"node {at} reads sensor {sensor}, of {len(signature.arities)}")
     if not memory and states != signature.arities[sensor]:
         raise _malformed(f"node {at} gives sensor {sensor} {states} states")
-
-    if layout.lookup == "chained":
-        return _Stored(sensor, states, _chained_pointers(table, at))
-    pointers = [_cell(table, cell) for cell in range(first, first + states + silent)]
-    if layout.lookup == "layered":
-        leaves, end = layout.leaves.count, groups[found].end
-        pointers = [
-            edge + (layout.first_leaf if edge < leaves else end - leaves) for edge in pointers
-        ]
-    return _Stored(sensor, states, pointers)
-
-
-def _chained_pointers(table: Table, at: int) -> list[int]:
-    layout, cell = table.layout, _cell(table, at)
-    other, next_state = divmod(cell >> layout.sensor_bits, 2)
-    if cell >= layout.first_jump or at + 1 == layout.first_leaf:
-        raise _malformed(f"cell {at} is not a node with a cell after it")
-    pointers = [other, at + 1] if next_state else [at + 1, other]
-    jumps = [_cell(table, pointer) - layout.first_jump for pointer in pointers]
-    return [pointer if jump < 0 else jump for pointer, jump in zip(pointers, jumps, strict=True)]
+    return _Stored(sensor, states, [pointer(way) for way in range(states + silent)])
 
 
 def _scored(table: Table, signature: Signature, score: Score) -> Graph:
@@ -169,7 +166,7 @@ def _scored(table: Table, signature: Signature, score: Score) -> Graph:
     while scores:
         if at >= layout.first_leaf:
             raise _malformed("a walk goes on past its last stage")
-        stored, margin = _node(table, signature, [], at), _cell(table, at + 1)
+        stored, margin = _node(table, signature, at, _stage(table, at)), cell_at(table, at + 1)
         weights = [cell - WEIGHT_BIAS + score.start * (not stages) for cell in stored.pointers]
         reached = sorted({before + weight for before in scores for weight in weights})
         if not 0 <= reached[0] <= reached[-1] < 2**16:
@@ -203,7 +200,7 @@ def _answer(table: Table, signature: Signature, answer: int) -> Answer:
     leaves, settings, outputs = table.layout.leaves, signature.settings, len(signature.outputs)
     start, step = table.layout.pool_at + answer, leaves.answers * leaves.value_bytes
     values = [
-        _number(table, start + index * step, leaves.answers, leaves.value_bytes)
+        number_at(table, start + index * step, leaves.answers, leaves.value_bytes)
         for index in range(leaves.values)
     ] or [(answer + leaves.bias) % 256**leaves.value_bytes]
     if settings.promise.decides:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from math import gcd
 from typing import Literal
 
+TABLE_FORMAT = 3
+"""A table does not compile with the walker of another format."""
+
 MOST_EDGE_BITS = 24
 """With its offset inside a byte, an edge has to fit in 32 bits."""
 
@@ -13,7 +16,6 @@ BINS = 256
 WEIGHT_BIAS = 128
 """A scored table stores each weight plus this, so that no cell is negative."""
 
-Lookup = Literal["inline", "grouped", "layered", "chained", "scored"]
 Silence = Literal["never", "always", "tagged"]
 
 
@@ -89,7 +91,9 @@ class Score:
 class Layout:
     """A table is a directory, cells of `edge_bits` each, and a pool of answers, in that order."""
 
-    lookup: Lookup
+    lookup: str
+    """Either "grouped" or "scored". `output.older` reads the others of earlier releases."""
+
     leaves: Leaves
     tags: Tags
     root: int
@@ -109,19 +113,10 @@ class Layout:
     """The bytes that each group's tag takes in the directory."""
 
     sensor_bits: int = 0
-    """In a chained table, how many of a cell's low bits hold the sensor."""
+    """Only the chained tables of release 0.2 have this, but every digest of format 2 covers it."""
 
     score: Score | None = None
-
-    @property
-    def format(self) -> int:
-        """The first version of the format that has this layout. An older walker refuses it."""
-        return 2 if self.lookup in ("chained", "scored") else 1
-
-    @property
-    def first_jump(self) -> int:
-        """In a chained table, a cell of this value or more is a jump, and not a node."""
-        return self.first_leaf << self.sensor_bits + 1
+    """Only a scored table has this, and it has no directory."""
 
     @property
     def first_answer(self) -> int:
@@ -138,7 +133,7 @@ class Layout:
     @property
     def summed(self) -> bool:
         """Whether the directory has each group's size, which is narrower, in place of its end."""
-        return self.lookup == "layered" or self.first_leaf > 255
+        return self.first_leaf > 255
 
     @property
     def window_bytes(self) -> int:

@@ -24,16 +24,9 @@ def routine_bytes(layout: Layout) -> int:
     if not layout.first_leaf:
         return 12 + answering
     loading = 15 * (layout.edge_bits % 8 != 0) + 10 * (layout.window_bytes - 1) + 2 * layout.shift
-    if layout.lookup == "inline":
-        finding = 10 * (layout.edge_bits % 8 != 0) + 19 * (layout.window_bytes - 1)
-    elif layout.lookup == "chained":
-        finding = 34 + 12 * (layout.edge_bits % 8 == 0)
-    elif layout.lookup == "scored":
-        finding = 38
-    else:
-        finding = (
-            8 + 4 * (layout.groups > 1) + 12 * layout.summed + 21 * (layout.lookup == "layered")
-        )
+    finding = 38
+    if not layout.score:
+        finding = 8 + 4 * (layout.groups > 1) + 12 * layout.summed
         finding += 6 * layout.tag_bytes + 12 * (layout.entry_bytes - 1)
     checking = (
         4 * tags.states_vary

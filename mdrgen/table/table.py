@@ -4,11 +4,12 @@ from dataclasses import astuple, dataclass
 from functools import cached_property
 from hashlib import sha256
 
+from mdrgen.program.signature import Signature
 from mdrgen.table.layout import Layout
 from mdrgen.table.routine import routine_bytes
 
 _FORMAT_1_FIELDS = 11
-"""A table of format 1 keeps the digest by which motes in the field know it."""
+"""How many fields a `Layout` had in release 0.1."""
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,18 @@ class Table:
 
     @cached_property
     def digest(self) -> str:
-        """Eight hex digits that cover the bytes and the layout."""
-        version, fields = self.layout.format, astuple(self.layout)
+        """Eight hex digits that cover the bytes and the layout.
+
+        Motes in the field know their table by it, so the hashed text stays as it was released.
+        """
+        version = 2 if self.layout.lookup in ("chained", "scored") else 1
+        fields = astuple(self.layout)
         described = repr((version, fields[:_FORMAT_1_FIELDS] if version == 1 else fields))
         return sha256(described.encode() + self.data).hexdigest()[:8]
+
+    def current(self, signature: Signature) -> "Table":
+        """Return the table for today's walker. Only an earlier release's can need another."""
+        return self
 
     @property
     def routine_bytes(self) -> int:

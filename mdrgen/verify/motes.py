@@ -6,6 +6,7 @@ from enum import IntEnum
 from pathlib import Path
 
 from mdrgen.build import Mote
+from mdrgen.codegen.files import firmware_file
 from mdrgen.codegen.fleet_view import FLEET_SOURCE, fleet_memory
 from mdrgen.codegen.radio_view import radio_files
 from mdrgen.codegen.step.memory import Memory
@@ -107,6 +108,9 @@ def fleet_program(agents: Sequence[CAgent]) -> MoteProgram:
 def program_sources(programs: Sequence[MoteProgram], folder: Path, work: Path) -> list[Path]:
     """Write into `work` the C that includes these programs from `folder`, and lists them."""
     require_files(folder / name for program in programs for name in program.files)
+    if any(program.walks_table for program in programs):
+        for name in ("mdr_table.h", "mdr_walker.h"):  # The folder's may be an earlier release's.
+            (work / name).write_text(firmware_file(name), encoding="utf-8")
     # An agent's file must not be hidden by one of these, so their names begin like no agent's.
     return [
         write_harness(work / "mdr_programs.c", "mote_list.c.j2", count=len(programs)),

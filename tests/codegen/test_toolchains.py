@@ -58,9 +58,6 @@ def varied(tmp_path_factory):
         problem, diagram = random_case(seed)
         tables = list(every_table(diagram, problem, random.Random(seed)))
         agents[f"a{seed}"] = renamed(problem, f"_{seed}"), random.Random(seed).choice(tables)
-    problem, diagram = counting_case(20)
-    *_, chained = every_table(diagram, problem, random.Random(0))
-    agents["chained"] = renamed(problem, "_c"), chained
     problem, _, scored = scored_case(5)
     agents["scored"] = renamed(problem, "_w"), scored
     problem, constant = problem_with([2, 3]), Diagram((), ((7,),), -2)
@@ -130,7 +127,7 @@ def test_a_table_too_large_for_avr_names_the_limit(tmp_path):
 @pytest.mark.parametrize(
     ("constant", "value", "message"),
     [
-        ("FORMAT", "3u", "different versions"),
+        ("FORMAT", "2u", "different versions"),
         ("EDGE_BITS", "9u", "edges do not fit"),
         ("ANSWERS", "300u", "pointers do not fit"),
     ],

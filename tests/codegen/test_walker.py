@@ -106,7 +106,7 @@ def random_tables(seeds, each):
 
 def test_random_diagrams_in_every_layout(tmp_path):
     cases = list(random_tables(range(48), 3))
-    assert len({(table.layout.lookup, table.layout.shift) for *_, table in cases}) == 6
+    assert len({(table.layout.summed, table.layout.shift) for *_, table in cases}) >= 3
     assert len({table.layout.edge_bits for *_, table in cases}) >= 18
     assert assert_agrees(tmp_path, cases) == {0, 1, 2, 3}
 
@@ -140,13 +140,16 @@ def test_no_index_wraps(tmp_path):
 
 
 def wide(cells):
-    """255 nodes of 255 states, and one more that brings an inline table to this many cells."""
-    last_states = cells - 255 * 256 - 1
+    """255 nodes of 255 states, and one more that brings a table to this many cells."""
+    last_states = cells - 255 * 255
     problem = problem_with([255, 255, last_states])
     rng, builder = random.Random(cells), DiagramBuilder()
-    leaves = [builder.answer((code,)) for code in range(256)]
-    below = [builder.node(Node(1, tuple(rng.choices(leaves, k=255)))) for _ in range(254)]
-    below.append(builder.node(Node(2, tuple(rng.choices(leaves, k=last_states)))))
+    first, *leaves = [builder.answer((code,)) for code in range(256)]
+
+    def node(sensor, states):  # No node ends as another begins, so none overlap.
+        return builder.node(Node(sensor, (first, *rng.choices(leaves, k=states - 1))))
+
+    below = [*(node(1, 255) for _ in range(254)), node(2, last_states)]
     return problem, builder.finish(builder.node(Node(0, tuple(below))))
 
 
@@ -154,9 +157,9 @@ def test_tables_around_65536_cells(tmp_path):
     cases = []
     for cells in (65535, 65536, 65537):
         problem, diagram = wide(cells)
-        inline = next(every_table(diagram, problem, random.Random(0)))
-        assert inline.layout.cells == cells
-        cases += [(problem, diagram, inline), (problem, diagram, encodings(diagram, problem)[0])]
+        table = encodings(diagram, problem)[0]
+        assert table.layout.cells == cells
+        cases.append((problem, diagram, table))
     assert_agrees(tmp_path, cases)
 
 

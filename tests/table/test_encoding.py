@@ -16,7 +16,6 @@ from tests.table.diagrams import (
     follow,
     problem_with,
     random_case,
-    random_diagram,
     random_scoring,
     scored_case,
 )
@@ -51,35 +50,11 @@ def test_the_first_table_is_the_least_flash_and_the_last_the_least_data(seed):
     assert len(tables[-1].data) <= min(len(table.data) for table in others)
 
 
-def test_a_counting_diagram_takes_about_a_byte_a_node():
+def test_a_counting_diagram_stores_about_one_pointer_a_node():
     problem, diagram = counting_case(100)
     table = encodings(diagram, problem)[0]
     assert len(diagram.nodes) == 2550
-    assert table.flash_bytes < 2550
-    assert same_paths(decode(table, problem), diagram)
-
-
-def test_a_layered_diagram_takes_about_two_bytes_a_node():
-    problem = problem_with([2] * 16)
-    diagram = random_diagram(random.Random(0), problem, 200)
-    assert len(diagram.nodes) > 700
-    assert len(encodings(diagram, problem)[0].data) < 2.1 * len(diagram.nodes)
-
-
-def test_a_large_tree_stores_about_one_pointer_a_node():
-    problem, rng, builder = problem_with([2] * 16), random.Random(0), DiagramBuilder()
-
-    def grown(unread, ending):
-        if not unread or (len(unread) < 12 and rng.random() < ending):
-            return builder.answer((rng.randrange(256),))
-        sensor = rng.choice(unread)
-        rest = [other for other in unread if other != sensor]
-        return builder.node(Node(sensor, (*(grown(rest, one) for one in rng.sample([0, 0.7], 2)),)))
-
-    diagram = builder.finish(grown(list(range(16)), 0))
-    table = encodings(diagram, problem)[0]
-    assert (table.layout.lookup, table.layout.format) == ("chained", 2)
-    assert table.layout.cells < 1.4 * len(diagram.nodes)
+    assert table.layout.cells < 1.1 * 2550
     assert same_paths(decode(table, problem), diagram)
 
 
@@ -167,3 +142,7 @@ def test_the_digest_covers_bytes_and_layout():
     assert len({table.digest, moved.digest, longer.digest}) == 3
     assert pickle.loads(pickle.dumps(table)).digest == table.digest
     assert len(table.digest) == 8
+
+
+def test_a_table_has_the_digest_that_release_0_2_gave_it():
+    assert encodings(*reversed(counting_case(12)))[0].digest == "0fbc02d1"

@@ -37,13 +37,13 @@ def with_solution(build, **changes):
     return replace(build, motes=(mote, *rest))
 
 
-def laid_out(seed, lookup, whole_bytes, folder):
-    """Return a random model's oracle, and its build with the table in a chosen layout."""
+def laid_out(seed, whole_bytes, folder):
+    """Return a random model's oracle, and its build with the cells packed or in whole bytes."""
     model = random_model(seed)
     build = compile_deployment(load_deployment(write_deployment([model], RADIO, folder)))
     mote = build.motes[0]
     options = arrangements(decode(mote.solution.table, mote.problem), mote.problem)
-    arranged = next(each for each in options if each.layout.lookup == lookup)
+    arranged = next(options)
     bits = arranged.layout.edge_bits
     table = packed(arranged, -(-bits // 8) * 8 if whole_bytes else bits)
     return Oracle(model, RADIO), with_solution(build, table=table)
@@ -106,22 +106,16 @@ def flip_table_bits(oracle, build, folder, step):
 
 
 @pytest.mark.parametrize(
-    ("seed", "lookup", "whole_bytes"),
-    [
-        (257, "grouped", False),
-        (131, "inline", True),
-        (383, "layered", False),
-        (83, "grouped", True),
-    ],
+    ("seed", "whole_bytes"), [(257, False), (131, True), (383, False), (83, True)]
 )
-def test_a_flipped_bit_of_a_table_is_caught_or_harmless(tmp_path, seed, lookup, whole_bytes):
-    counts = flip_table_bits(*laid_out(seed, lookup, whole_bytes, tmp_path), tmp_path, step=3)
+def test_a_flipped_bit_of_a_table_is_caught_or_harmless(tmp_path, seed, whole_bytes):
+    counts = flip_table_bits(*laid_out(seed, whole_bytes, tmp_path), tmp_path, step=3)
     assert counts["certified", False] > counts["certified", True]
     assert counts["verified", False] > counts["verified", True]
 
 
 def test_a_load_past_the_table_is_caught_though_it_changes_no_answer(tmp_path):
-    _, build = laid_out(83, "grouped", True, tmp_path)
+    _, build = laid_out(83, True, tmp_path)
     folder = written(build, tmp_path)
     edit(folder / "m83.c", "WINDOW_BYTES 1u", "WINDOW_BYTES 4u")
     edit(folder / "mdr_table.h", "return window;", "return window & 255u;")

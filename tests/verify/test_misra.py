@@ -37,11 +37,11 @@ def test_every_layout_keeps_to_the_listed_deviations(tmp_path):
         for table in every_table(diagram, problem, random.Random(seed)):
             cases.setdefault(seed, (problem, table))
             cases.setdefault(
-                (table.layout.lookup, table.layout.edge_bits % 8 == 0), (problem, table)
+                (table.layout.summed, table.layout.edge_bits % 8 == 0), (problem, table)
             )
     problem, _, table = scored_case(5)
     cases["scored"] = problem, table
-    assert len(cases) == len(PROMISES) + 9, "each promise; each lookup, packed and in whole bytes"
+    assert len(cases) == len(PROMISES) + 5, "each promise; each directory and width"
     agents = {f"a{i}": (renamed(p, f"_{i}"), table) for i, (p, table) in enumerate(cases.values())}
     write_sources(build_of(agents, {"v0_0": Conversion((5,), (0, 1), valid=(-3, 99))}), tmp_path)
 

@@ -113,15 +113,15 @@ def test_a_table_larger_than_the_ram_stays_in_flash(tmp_path):
 
 
 @AVR
-def test_chained_and_scored_tables_fit_sixteen_bit_arithmetic(tmp_path):
+def test_summed_and_scored_tables_fit_sixteen_bit_arithmetic(tmp_path):
     problem, diagram = counting_case(80)
-    *_, chained = arrangements(diagram, problem)
-    assert chained.layout.first_jump > 2**16
-    cases = [(problem, diagram, packed(chained, chained.layout.edge_bits)), scored_case(5)]
+    summed = encodings(diagram, problem)[0]
+    assert summed.layout.summed
+    cases = [(problem, diagram, summed), scored_case(5)]
     for problem, diagram, table in cases:
         shape = 50, len(problem.arities)
         rows = np.random.default_rng(0).integers(0, problem.arities, shape).tolist()
-        (folder := tmp_path / table.layout.lookup).mkdir()
+        (folder := tmp_path / table.digest).mkdir()
         agrees_on_avr(folder, problem, diagram, table, rows)
 
 
