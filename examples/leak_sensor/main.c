@@ -21,14 +21,16 @@ static int32_t read_input(unsigned input, void *user)
 
 int main(void)
 {
-    /* If your deep sleep restarts the program, put these two in retained RAM. */
+    /* If your deep sleep restarts the program, put these three in retained RAM. */
     static sink_memory memory;
     static bool leak;
+    static uint8_t troubled; /* wakes in a row at which a sensor gave no reading, up to 6 */
 
     for (;;) {
         sink_result result;
-        uint32_t rounds = 1;
         const mdr_status status = sink_step(&memory, read_input, NULL, &result);
+        /* With no answer, wait ever longer, so that dead sensors do not drain the battery. */
+        uint32_t rounds = (uint32_t)1u << troubled;
 
         if (status == MDR_OK) {
             if (leak != (result.decision == sink_OUTPUT_LEAK_TRUE)) {
@@ -36,8 +38,11 @@ int main(void)
                 board_send_leak(leak);
             }
             rounds = result.sleep;
-        } else {
-            board_send_fault(status); /* no answer does not mean no leak */
+        }
+        if ((status == MDR_OK) && !result.missing) {
+            troubled = 0u;
+        } else if ((troubled < 6u) && (++troubled == 3u)) {
+            board_send_fault(status); /* once for each run of them; one silence is no fault */
         }
         board_sleep(rounds * sink_MILLISECONDS);
     }

@@ -1,8 +1,13 @@
-/* A made-up day on a PC: a splash at 07:00, and a leak from 13:00 to 19:00. */
+/* A made-up day on a PC: a splash at 07:00, and a leak from 13:00 to 19:00.
+ * Build it with -DSTRIP_WORKS=false to see the same day with a dead strip. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "board.h"
+
+#ifndef STRIP_WORKS
+#define STRIP_WORKS true
+#endif
 
 #define MINUTE 60000u
 #define HOUR (60u * MINUTE)
@@ -21,7 +26,7 @@ bool board_read_strip(int32_t *counts)
 
     strip_reads++;
     *counts = (leaking() || splashed) ? 700 : 90;
-    return true;
+    return STRIP_WORKS;
 }
 
 bool board_read_hiss(int32_t *decibels)
@@ -39,8 +44,7 @@ void board_send_leak(bool leak)
 
 void board_send_fault(int status)
 {
-    printf("No answer: status %d\n", status);
-    exit(1);
+    printf("A sensor gives no reading: status %d\n", status);
 }
 
 void board_sleep(uint32_t milliseconds)

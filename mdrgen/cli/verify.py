@@ -1,5 +1,6 @@
 """`mdrgen verify`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,15 +29,24 @@ if TYPE_CHECKING:
 def command(folder: Path, target: str | None, sanitize: bool, seed: int) -> None:
     """Build the C in DIR, and run it against inference.
 
-    Uses the compiler in CC, if that is set. Exits 1 with a counter-example if the C is wrong.
+    Uses the compiler in CC, if that is set. Exits 1 with a counter-example if the C is wrong, or
+    if a dead input would leave a mote with a period blind.
     """
     from mdrgen.verify.run import verify_output
 
     with progress_on_stderr() as progress:
         result = verify_output(folder, target, sanitize=sanitize, seed=seed, progress=progress)
-    click.echo(
-        "\n\n".join(filter(None, [_host(result), _target(result), _verdict(result, sanitize)]))
-    )
+    parts = [_host(result), "\n".join(_dead(result)), _target(result), _verdict(result, sanitize)]
+    click.echo("\n\n".join(filter(None, parts)))
+
+
+def _dead(result: "Verification") -> Iterator[str]:
+    for agent, verdicts in result.dead_inputs.items():
+        for verdict in dict.fromkeys(verdicts.values()):
+            names = listing([name for name in verdicts if verdicts[name] is verdict])
+            yield f"{agent} {verdict.value} while one of these is dead: {names}."
+        if verdicts:
+            yield f"With none left, {agent} returns MDR_NO_READING."
 
 
 def _host(result: "Verification") -> str:

@@ -120,8 +120,8 @@ def _audits(build: Build, conditions: Conditions, truths: Sequence[str]) -> list
             if mote.problem and mote.agent.name not in dead:
                 peers = mote.problem.peers if promise.risk or not promise.per_reading else ()
                 as_modelled = all(same_radio and peer.name not in dead for peer in peers)
-                if dead or conditions.dead_sensors:
-                    silent = _check_dead(DeadInputs(build, mote, table.diagram), table, conditions)
+                if mote.program and (dead or conditions.dead_sensors):
+                    silent = _check_dead(DeadInputs(mote.program), table, conditions)
                     as_modelled &= not (silent and (promise.risk or not promise.per_reading))
                 members.setdefault(as_modelled, {})[node] = mote.problem.inferred[0]
         for as_modelled, inferred in members.items():

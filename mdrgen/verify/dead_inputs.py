@@ -2,39 +2,49 @@
 
 from collections.abc import Collection
 
-from mdrgen.build import Build, Mote
-from mdrgen.deployment.inputs import users_of_inputs
+from mdrgen.build import Build, shared_tables
 from mdrgen.errors import CheckError
 from mdrgen.program.blindness import Behaviour, Verdict
-from mdrgen.program.diagram import Diagram
+from mdrgen.program.program import Program
+from mdrgen.table.silence import limited
 from mdrgen.text import listing
 
 
-class DeadInputs:
-    """What one mote does without each of the inputs and peers that its table reads."""
+def check_dead_inputs(build: Build) -> dict[str, dict[str, Verdict]]:
+    """Return the verdicts of one agent for each table. The published searches promise nothing."""
+    programs = (build.motes[table.nodes[0]].program for table in shared_tables(build))
+    return {
+        program.name: DeadInputs(program).check_each()
+        for program in programs
+        if program and program.settings.period is not None and not program.settings.search
+    }
 
-    def __init__(self, build: Build, mote: Mote, diagram: Diagram) -> None:
-        problem = mote.problem
-        assert problem
-        self._name = mote.agent.name
-        self._behaviour = Behaviour(diagram, len(problem.sensors) if problem.remembers else None)
-        specs = [build.deployment.sensors[sensor.variable] for sensor in problem.sensors]
-        read = self._behaviour.sensors
-        self.inputs = {name: read & {*users} for name, users in users_of_inputs(specs).items()}
+
+class DeadInputs:
+    """What one mote does without some of the inputs and peers that it reads."""
+
+    def __init__(self, program: Program) -> None:
+        self._name, memory = program.name, program.readable if program.remembers else None
+        self._behaviour = Behaviour(limited(program.diagram, program.most_silent), memory)
+        self.inputs: dict[str, set[int]] = {}
         """The sensors that each input silences, whether it is the mote's own or a peer's."""
 
-        self.peers = {
-            peer.name: read & {at for at, spec in enumerate(specs) if spec.owner == peer.name}
-            for peer in problem.peers
-        }
-        of_peers = frozenset().union(*self.peers.values())
-        own = {name: sensors - of_peers for name, sensors in self.inputs.items()}
-        self._outages = {name: sensors for name, sensors in (own | self.peers).items() if sensors}
+        self.peers: dict[str, set[int]] = {}
+        self._own: dict[str, set[int]] = {}
+        for sensor in sorted(self._behaviour.sensors):
+            spec = program.sensors[sensor]
+            if spec.owner != program.name:
+                self.peers.setdefault(spec.owner, set()).add(sensor)
+            for name in spec.sources:
+                self.inputs.setdefault(name, set()).add(sensor)
+                if spec.owner == program.name:
+                    self._own[name] = self.inputs[name]
 
     def check_each(self) -> dict[str, Verdict]:
         """Return the verdict for each own input and peer. A blind mote is a `CheckError`."""
-        verdicts = {name: self.check([name], dead) for name, dead in self._outages.items()}
-        self.check(self._outages, self._behaviour.sensors)
+        outages = self._own | self.peers
+        verdicts = {name: self.check([name], dead) for name, dead in outages.items()}
+        self.check(outages, self._behaviour.sensors)
         return verdicts
 
     def check(self, names: Collection[str], dead: Collection[int]) -> Verdict:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -16,10 +16,12 @@ from mdrgen.output import read_output
 from mdrgen.output.sources import check_sources
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import draw
+from mdrgen.program.blindness import Verdict
 from mdrgen.progress import Progress, quiet
 from mdrgen.verify.agents import CAgent
 from mdrgen.verify.checker import Checker
 from mdrgen.verify.coverage import Coverage, cover_on_host, cover_on_target
+from mdrgen.verify.dead_inputs import check_dead_inputs
 from mdrgen.verify.fleet import check_nodes, load_fleet
 from mdrgen.verify.folder import check_manifest
 from mdrgen.verify.host import HostRunner, load_agents, load_output
@@ -79,6 +81,9 @@ class Verification:
     links: int | None = None
     """How many radio links were tried, in both forms of the C. None for a lone agent."""
 
+    dead_inputs: Mapping[str, Mapping[str, Verdict]] = field(default_factory=dict)
+    """For one agent of each table, if there is a `period`: what it does without each input."""
+
 
 def verify_output(
     folder: str | PathLike[str],
@@ -114,6 +119,7 @@ def verify_output(
             progress("trying each mote's radio")
             links = check_links(folder, build, runners, sanitize, _generator(seed))
             on_host = replace(on_host, links=links)
+    on_host = replace(on_host, dead_inputs=check_dead_inputs(build))
     if processor is None:
         return on_host
     checks = _on_target(processor, folder, build, runners, _generator(seed), progress)

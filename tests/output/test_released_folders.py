@@ -35,6 +35,9 @@ FOLDERS = {
 }
 """How each folder's promise begins, and a log to replay."""
 
+BLIND = {"0.2/fleet", "0.2/fitted_time"}
+"""The motes that a dead input leaves blind."""
+
 TRACES = json.loads((HERE / "release_0.2" / "traces.json").read_text())
 
 each_folder = pytest.mark.parametrize("name", FOLDERS)
@@ -64,10 +67,15 @@ def manifest_of(folder):
 def test_verify_and_simulate_run_the_stored_c(name, tmp_path):
     folder = released(name, tmp_path)
     before = contents(folder)
-    checked = mdrgen.verify_output(folder)
-    assert checked.tables[0].promise.startswith(FOLDERS[name][0])
-    assert bool(checked.links) == (folder.name == "fleet")
-    assert 0 < mdrgen.simulate_output(folder, rounds=300).decisions <= 300 * checked.agents
+    if name in BLIND:  # This is found last, when the C has passed its other checks.
+        with pytest.raises(mdrgen.CheckError, match=r"goes blind.*Compile it again"):
+            mdrgen.verify_output(folder)
+    else:
+        checked = mdrgen.verify_output(folder)
+        assert checked.tables[0].promise.startswith(FOLDERS[name][0])
+        assert bool(checked.links) == (folder.name == "fleet")
+    run = mdrgen.simulate_output(folder, rounds=300)
+    assert 0 < run.decisions <= 300 * run.agents
     assert contents(folder) == before
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import mdrgen
+from mdrgen.build import with_solution
 from mdrgen.certify import certify
 from mdrgen.search.controller import restarts
 from mdrgen.table.controller import Action, controller_diagram
@@ -84,7 +85,7 @@ def test_both_checks_notice_a_wrong_sleep(compiled):
     answers = tuple((a, max(sleep - 1, 1), n) for a, sleep, n in diagram.answers)
     table = encodings(replace(diagram, answers=answers), mote.problem)[0]
     build = mdrgen.read_output(folder)
-    faulty = replace(mote, solution=replace(mote.solution, table=table))
+    faulty = with_solution(mote, replace(mote.solution, table=table))
     mdrgen.write_output(replace(build, motes=(faulty,)), other := folder.with_name("faulty"))
     for found in exact_figures(MODEL, other), simulated_figures(MODEL, other, 2_000_000):
         assert found["wakes"] != pytest.approx(stated(agent)["wakes"], rel=0.025)
@@ -105,7 +106,7 @@ def test_memory_that_other_firmware_left_is_a_fresh_start(compiled):
     states = [[(0, 1, 1)], [(1, 7, 1)]]
     table = table_of(mote.problem, *states)
     build, other = mdrgen.read_output(folder), folder.with_name("updated")
-    updated = replace(mote, solution=replace(mote.solution, table=table))
+    updated = with_solution(mote, replace(mote.solution, table=table))
     mdrgen.write_output(replace(build, motes=(updated,)), other)
     old, new = stepper(other), stepper(folder)
     left = old(bytes(4), (0, 0))[2]
@@ -151,7 +152,7 @@ def test_a_silence_with_no_branch_is_certified_as_no_answer(compiled):
     starts = [builder.node(Node(0, branches)) for branches in [(calm, doubt), (calm, alarm)]]
     table = encodings(controller_diagram(loose, builder, starts), loose)[0]
     found = certify(loose, table)
-    written = replace(mote, solution=replace(mote.solution, table=table))
+    written = with_solution(mote, replace(mote.solution, table=table))
     other = folder.with_name("unanswered")
     mdrgen.write_output(replace(mdrgen.read_output(folder), motes=(written,)), other)
     exact, run = exact_figures(MODEL, other), found.long_run

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import mdrgen
+from mdrgen.build import with_solution
 from mdrgen.certify import certify
 from mdrgen.search.controller import restarts
 from mdrgen.table.controller import controller_diagram
@@ -225,7 +226,9 @@ def test_verify_and_simulate_refuse_a_mote_that_goes_blind(tmp_path):
     root = builder.node(Node(0, (calm, alarm), calm))
     table = encodings(controller_diagram(mote.problem, builder, [root]), mote.problem)[0]
     certificate = certify(mote.problem, table)
-    blind = replace(mote, solution=replace(mote.solution, table=table, certificate=certificate))
+    blind = with_solution(mote, replace(mote.solution, table=table, certificate=certificate))
     mdrgen.write_output(replace(build, motes=(blind,)), folder)
     with pytest.raises(mdrgen.CheckError, match="with s0 dead, it goes blind"):
         mdrgen.simulate_output(folder, dead=["s0"], rounds=100)
+    with pytest.raises(mdrgen.CheckError, match=r"with s0 dead, it goes blind.*Compile it again"):
+        mdrgen.verify_output(folder)

@@ -57,7 +57,7 @@ void setup() {
 void loop() {
   static room_memory memory;
   room_result result;
-  uint32_t rounds = 1;
+  uint32_t rounds = 10;  // After no answer, so that dead sensors do not drain the battery.
 
   if (room_step(&memory, read_input, nullptr, &result) == MDR_OK) {
     digitalWrite(OCCUPIED_PIN, result.decision != room_OUTPUT_ROOM_EMPTY);
