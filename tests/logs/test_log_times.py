@@ -8,6 +8,7 @@ import mdrgen
 from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
 from mdrgen.logs.read.log import read_log
+from tests.logs.test_replay_time import DEPLOYMENT, SCHEMATA
 from tests.support import needs, run
 
 START = pd.Timestamp("2026-05-04")
@@ -227,6 +228,15 @@ def test_influxdb_tables_may_have_tags_of_their_own(tmp_path):
     assert (log.numbers("rh").tolist(), "".join(states(log))) == ([1, 2, 3, 4, 5, 6], "aba")
     with pytest.raises(InputError, match=r"'bath\.rh', 'hall\.rh', or give --hold-out-by 'zone'"):
         read(path, "rh")
+
+
+def test_a_given_model_is_fitted_at_its_own_period(tmp_path):
+    (tmp_path / "m.kb").write_text(SCHEMATA)
+    (tmp_path / "d.toml").write_text(DEPLOYMENT)
+    leak = np.arange(40) // 10 % 2
+    log = write(tmp_path, {"t": np.arange(40) * 60, "wet": leak, "leak": leak})
+    fit = mdrgen.fit_logs(log, deployment=tmp_path / "d.toml")
+    assert (fit.period, fit.rows) == (10, 240)
 
 
 @needs("cc")

@@ -76,7 +76,11 @@ def fit_deployment(
         for name, column in columns.items()
     }
     wanted = [column for own in sources.values() for column in own]
-    log = read_log(paths, wanted, options, read_log_options(source.top))
+    recorded = read_log_options(source.top)
+    # A model's transitions are from one round to the next, so its log needs the same period.
+    if (period := source.top.get("period")) and companions(_tied(model, needed).structure.network):
+        recorded = replace(recorded, period=period.name())
+    log = read_log(paths, wanted, options, recorded)
     logged = [name for name, own in sources.items() if all(column in log for column in own)]
     tied, notes = _tied(model, [*logged, *needed]), list[str]()
     network, fresh = tied.structure.network, log.fresh
