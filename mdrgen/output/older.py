@@ -23,6 +23,11 @@ from mdrgen.table.table import Table
 
 def migrated(record: records.Build) -> records.Build:
     """Correct an older record in place, so that `restored` can read it, and return it."""
+    deployment = record.deployment  # It has a sensor's states only in the network.
+    variables = (record.variables[index] for index in record.networks[deployment.network])
+    states = {variable.name: variable.states for variable in variables}
+    for name, spec in [*deployment.sensors.items(), *deployment.labels.items()]:
+        spec.states = states[name]
     for solution in record.solutions:
         if (table := solution.table).layout.lookup in ("inline", "layered", "chained"):
             retired: Any = _RetiredTable(table.data, from_record(table.layout), table.nodes)

@@ -53,13 +53,6 @@ def restored(build: records.Build) -> Build:
     networks = [Network.of(map(variables.__getitem__, members)) for members in build.networks]
     deployment = from_record(build.deployment, networks)
     solutions = [from_record(solution) for solution in build.solutions]
-    named = {
-        key: {
-            n: replace(s, states=s.states or deployment.network[n].states) for n, s in specs.items()
-        }
-        for key, specs in (("sensors", deployment.sensors), ("labels", deployment.labels))
-    }  # Records of formats 1 and 2 have the states only in the network.
-    deployment = replace(deployment, **named)
     problems = [from_record(mote.problem, networks) if mote else None for mote in build.motes]
     chosen = [solutions[mote.solution] if mote else None for mote in build.motes]
     for place, mote in enumerate(build.motes):
