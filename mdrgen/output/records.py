@@ -206,6 +206,7 @@ class LogOptions(Struct, frozen=True):
     encoding: str | None = None
     columns: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    blank: tuple[str, ...] = ()
 
 
 @_stores(deployment.Deployment)

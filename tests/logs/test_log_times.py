@@ -242,11 +242,11 @@ def test_a_given_model_is_fitted_at_its_own_period(tmp_path):
 @needs("cc")
 def test_replay_reads_a_later_log_as_fit_read_the_first(tmp_path):
     table = pd.DataFrame(two_motes("мот", ["a", "b"], 0)).assign(time=np.arange(240) // 2 * 16)
-    table = table.rename(columns={"time": "tick"})
+    table = table.rename(columns={"time": "tick"}).replace("off", "")
     table.loc[5, "x"] = 77
     table.to_csv(log := tmp_path / "log.csv", index=False, encoding="cp1251")
     options = "--time tick --time-unit ms --hold-out-by мот --encoding cp1251 --missing x=77"
-    options += " --infer state"
+    options += " --blank state=off --infer state"
     assert "a period of 16ms" in run("fit", log, *options.split(), "-o", tmp_path).stdout
     build = mdrgen.compile_deployment(mdrgen.load_deployment(tmp_path / "mdrgen.toml"))
     mdrgen.write_output(build, tmp_path / "c")
