@@ -111,6 +111,11 @@ def sweep_deployment(
     progress: Progress = quiet,
 ) -> list[Sweep]:
     """Sweep each distinct problem, of the agents whose promise has the setting `key`."""
+    if not deployment.has_model:
+        raise InputError(
+            f"{deployment.model_name} has no model, only rules that were fitted to a log, so it "
+            "has no setting to sweep. Run mdrgen fit again with another budget to compare designs"
+        )
     alike: dict[str, tuple[PosedProblem, list[str]]] = {}
     for agent, problem in zip(deployment.agents, posed_problems(deployment), strict=True):
         if problem:

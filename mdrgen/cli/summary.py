@@ -7,12 +7,12 @@ from mdrgen.battery.words import first_to_die, life_table
 from mdrgen.build import Build, SharedTable, shared_tables
 from mdrgen.cli.console import format_table
 from mdrgen.codegen.error_rates import percentage, rate_sentences
+from mdrgen.codegen.prose import paragraphs
 from mdrgen.codegen.step.view import step_of
 from mdrgen.codegen.timing import timing_sentences
-from mdrgen.deployment.deployment import Conversion, Deployment, SensorSpec
+from mdrgen.deployment.deployment import Deployment, SensorSpec
 from mdrgen.deployment.groups import full_cost
 from mdrgen.deployment.problems import reachable
-from mdrgen.deployment.states import state_ranges
 from mdrgen.model.state_names import out_of_order
 from mdrgen.model.time import companions
 from mdrgen.text import counted, error_text, listing, mean_text, printable
@@ -47,7 +47,7 @@ def summary(build: Build) -> str:
     notes = [
         f"{group.label}: {note}" for group, sensors in groups for note in _notes(group, sensors)
     ]
-    if servers := [mote.agent.name for mote in build.motes if not mote.problem]:
+    if servers := [mote.agent.name for mote in build.motes if not mote.program]:
         notes.append(f"Only serving readings: {listing(servers)}")
     notes += map(printable, [*_mappings(build.deployment), *build.deployment.notes])
     notes.append(_FLASH_NOTE)
@@ -57,10 +57,17 @@ def summary(build: Build) -> str:
 def _row(build: Build, group: SharedTable, sensors: Sequence[SensorSpec]) -> list[str]:
     """Each expected figure stands against that of reading all the `sensors` in reach."""
     deployment, motes = build.deployment, [build.motes[node] for node in group.nodes]
+    if not group.first.problem:
+        activity, solution = group.first.activity, group.solution
+        everything = full_cost(deployment, motes[0].agent, sensors)
+        cost = f"{mean_text(activity.cost)} of {everything:g}" if activity else "-"
+        sizes = str(len(solution.table.data)), str(step_of(group.first).flash_bytes)
+        guarantee = solution.evidence.guarantee.replace("none", "NONE")
+        return [group.label, "-", "-", "-", cost, *sizes, "-", guarantee]
     certificate = group.solution.certificate
     peers = len({spec.owner for spec in sensors} - {motes[0].agent.name})
     everything = full_cost(deployment, motes[0].agent, sensors)
-    guarantee: str = "NONE" if certificate.guarantee == "none" else certificate.guarantee
+    guarantee = "NONE" if certificate.guarantee == "none" else certificate.guarantee
     if certificate.error_rates:
         guarantee = "exact rates"
     return [
@@ -84,6 +91,9 @@ def _messages(mean: float, peers: int) -> str:
 
 
 def _notes(group: SharedTable, sensors: Sequence[SensorSpec]) -> Iterator[str]:
+    if not group.first.problem:
+        yield from paragraphs(group.program, group.solution, step_of(group.first))
+        return
     problem, certificate = group.problem, group.solution.certificate
     if certificate.guarantee == "none":
         yield f"UNGUARANTEED: the {problem.settings.search} search may break the bound"
@@ -133,11 +143,11 @@ def _notes(group: SharedTable, sensors: Sequence[SensorSpec]) -> Iterator[str]:
 
 def _mappings(deployment: Deployment) -> list[str]:
     """Show which values give which state, once for all the sensors that share a mapping."""
-    alike: dict[tuple[Conversion, tuple[str, ...]], list[str]] = {}
+    alike: dict[str, list[str]] = {}
     for name, spec in deployment.sensors.items():
         if spec.conversion:
-            alike.setdefault((spec.conversion, deployment.network[name].states), []).append(name)
-    lines = [f"{listing(names, most=3)}: {state_ranges(*key)}" for key, names in alike.items()]
+            alike.setdefault(spec.mapping, []).append(name)
+    lines = [f"{listing(names, most=3)}: {key}" for key, names in alike.items()]
     lines += _descending(deployment)
     if more := lines[_MOST_MAPPINGS:]:
         lines[_MOST_MAPPINGS:] = [f"manifest.json has the states of {len(more):,} more."]
@@ -149,7 +159,7 @@ def _descending(deployment: Deployment) -> Iterator[str]:
     alike: dict[tuple[str, ...], list[str]] = {}
     for name, spec in deployment.sensors.items():
         if not spec.conversion:
-            alike.setdefault(deployment.network[name].states, []).append(name)
+            alike.setdefault(spec.states, []).append(name)
     for states, names in alike.items():
         if out_of_order(states):
             numbers = listing([f"{index} for {state}" for index, state in enumerate(states)])
