@@ -36,6 +36,10 @@ _Task = tuple[str, PosedProblem]
 _SAME_COST = 1e-9
 """Costs whose ratio is this near to 1 differ only by rounding."""
 
+_SLACK_PER_KB, _MOST_SLACK = 0.1, 0.2
+"""Splitting requests about doubles a table, so the larger a table is, the more a split has to save.
+Higher values keep fleets' tables smaller, and spend more energy."""
+
 
 def compile_deployment(
     deployment: Deployment,
@@ -93,22 +97,23 @@ def _encoded(deployment: Deployment, agent: Agent) -> Solution:
 def solve_posed(posed: PosedProblem, progress: Progress = quiet) -> Solution:
     """Choose how to split the peers' sensors into requests, and return the best split's table.
 
-    A split whose least cost is known is searched only if it could win. By default, one request
-    for each peer is kept if it costs at most 5% more than the least that any split could.
+    A split whose least cost is known is searched only if it could win. One request for each peer
+    comes first, and is kept if it costs little more than the least that any split could.
     """
     settings, (choices, complete) = posed.settings, splits(posed, progress)
-    slack = 1 + (COST_SLACK if settings.minimize is None else _SAME_COST)
     least = min((one.least_cost for one in choices if one.least_cost is not None), default=inf)
     solutions: list[Solution] = []
     refusal: MdrgenError | None = None
     for choice in choices:
+        unsplit = choice.requests == UNSPLIT
         if choice.least_cost is not None and (
-            choice.least_cost > slack * least
-            or (choice.requests != UNSPLIT and choice.least_cost > (1 + _SAME_COST) * least)
-            or any(one.certificate.expected_cost <= slack * least for one in solutions)
+            choice.least_cost > least * (1 + (_slack(settings, inf) if unsplit else _SAME_COST))
+            or any(
+                one.certificate.expected_cost <= least * (1 + _slack(settings, len(one.table.data)))
+                for one in solutions
+            )
         ):
             continue
-        unsplit = choice.requests == UNSPLIT
         try:
             solution = solve(posed.split(choice.requests), progress, advise=unsplit)
             solutions.append(replace(solution, requests=choice.requests))
@@ -120,6 +125,13 @@ def solve_posed(posed: PosedProblem, progress: Progress = quiet) -> Solution:
         return replace(solve(posed.unsplit, progress), optimal=False)  # It had been passed over.
     best = min(solutions, key=lambda one: _rank(settings, one))
     return replace(best, optimal=complete and all(one.optimal for one in solutions))
+
+
+def _slack(settings: Settings, table_bytes: float) -> float:
+    """Return how far over the least cost a table may be, before further splits are searched."""
+    if settings.minimize is not None:
+        return _SAME_COST
+    return min(max(_SLACK_PER_KB * table_bytes / 1024, COST_SLACK), _MOST_SLACK)
 
 
 def _rank(settings: Settings, solution: Solution) -> tuple[int, float]:
