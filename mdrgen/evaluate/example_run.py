@@ -3,13 +3,12 @@
 import numpy as np
 
 from mdrgen.arrays import Bools
-from mdrgen.evaluate.decisions import Status, TableRunner
-from mdrgen.evaluate.timeline import NONE, Timeline
 from mdrgen.model.trajectories import Trajectory
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import with_silence
-from mdrgen.table.controller import state_diagrams
-from mdrgen.table.diagram import Diagram
+from mdrgen.program.diagram import Diagram
+from mdrgen.program.interpreter import Status, TableRunner
+from mdrgen.program.timeline import NONE, Timeline
 
 _BLOCK_ROUNDS, _MOST_BLOCKS = 2**16, 64
 """The search for a change of the truth ends after about four million rounds: a second or so."""
@@ -34,17 +33,6 @@ def example_run(
     first = int(begins.argmax())
     states = {name: column[first : first + rounds] for name, column in states.items()}
     readings = with_silence(problem, states, rounds, rng)
-
-    memories = len(state_diagrams(problem, diagram))
-    rows = np.column_stack([readings.repeat(memories, 0), np.tile(np.arange(memories), rounds)])
-    decisions = TableRunner(problem, diagram).decide(rows)
-    answers, awake = np.full(rounds, NONE), np.zeros(rounds, bool)
-    read, now, memory = np.zeros(readings.shape, bool), 0, 0
-    while now < rounds:
-        row, sleep = now * memories + memory, 1
-        awake[now], read[now] = True, decisions.read[row, :-1]
-        if decisions.status[row] == Status.OK:
-            decision, sleep, memory = decisions.answers[row].tolist()
-            answers[now : now + sleep] = decision
-        now += sleep
-    return Timeline(states[inferred], answers, awake), read
+    found, awake = TableRunner(problem, diagram).follow(readings, np.zeros(rounds, bool))
+    answers = np.where(found.status == Status.OK, found.answers[:, 0], NONE)
+    return Timeline(states[inferred], answers, awake), found.read

@@ -146,6 +146,7 @@ class Measured(Struct, tag=True):
     read_rates: dict[str, float]
     long_run: LongRun | None
     checksum: str
+    unanswered: float = 0.0
 
 
 @_stores(evidence.Unmeasured)

@@ -134,6 +134,9 @@ class Measured:
     checksum: str = ""
     """It covers these figures and the program that they are of, so that an edit of either shows."""
 
+    unanswered: float = 0.0
+    """The share of rounds in which gaps in the log left it no answer. `replay` allows for those."""
+
     def of(self, digest: str) -> "Measured":
         """Return these figures with their checksum for the program that has this digest."""
         figures = msgspec.json.encode(replace(self, checksum=digest), order="sorted")

@@ -8,7 +8,7 @@ from mdrgen.arrays import Bools, Ints
 from mdrgen.build import SharedTable
 from mdrgen.codegen.timing import how_long
 from mdrgen.evaluate.example_run import example_run
-from mdrgen.evaluate.timeline import NONE
+from mdrgen.program.timeline import NONE
 from mdrgen.report.words import event
 
 _ROUNDS = (120, 480)

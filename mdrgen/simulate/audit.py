@@ -12,11 +12,11 @@ from mdrgen.build import Build, SharedTable
 from mdrgen.errors import CheckError
 from mdrgen.evaluate.batch import Batch
 from mdrgen.evaluate.decisions import Decisions, TableRunner
-from mdrgen.evaluate.significance import exceeds
 from mdrgen.evaluate.tally import Tally
 from mdrgen.model.trajectories import relaxation_rounds
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.problem.reference import Reference, evaluate
+from mdrgen.program.significance import exceeds
 from mdrgen.radio.policy import MoteLinks, needed_peers
 from mdrgen.simulate.engine import ANSWER, COUNT, MISSING, MOTE, REQUESTS, ROUND, STATUS, Collected
 from mdrgen.simulate.result import COST, ERROR_RATE, Effort, Figure, SituationResult, TableResult

@@ -9,8 +9,8 @@ from mdrgen.arrays import Floats, Ints
 from mdrgen.build import Build, SharedTable
 from mdrgen.certify.controller import measure_controller
 from mdrgen.evaluate.decisions import Status
-from mdrgen.evaluate.significance import exceeds_in_stretches
-from mdrgen.evaluate.timeline import NONE, Timeline, TimelineTally, held
+from mdrgen.program.significance import exceeds_in_stretches
+from mdrgen.program.timeline import NONE, Timeline, TimelineTally, held
 from mdrgen.radio.policy import MoteLinks
 from mdrgen.simulate.audit import Audit
 from mdrgen.simulate.engine import COUNT, Collected

@@ -9,10 +9,10 @@ import numpy as np
 from mdrgen.build import Build, SharedTable, shared_tables
 from mdrgen.codegen.radio_view import RADIO_SOURCE
 from mdrgen.deployment.groups import sampling_cost
-from mdrgen.evaluate.significance import DOUBT
 from mdrgen.files import scratch_folder, shipped
 from mdrgen.output import read_output
 from mdrgen.output.sources import check_sources
+from mdrgen.program.significance import DOUBT
 from mdrgen.progress import Progress, quiet
 from mdrgen.radio.policy import MoteLinks, policy
 from mdrgen.simulate.audit import Audit

@@ -11,7 +11,7 @@ from mdrgen.arrays import Ints
 from mdrgen.errors import CheckError
 from mdrgen.evaluate.batch import Batch
 from mdrgen.evaluate.decisions import Status
-from mdrgen.evaluate.significance import DOUBT, exceeds, lower_limit, sample_failures
+from mdrgen.evaluate.significance import sample_failures
 from mdrgen.evaluate.tally import Tally
 from mdrgen.model.inference import posterior
 from mdrgen.problem.problem import Problem
@@ -24,6 +24,7 @@ from mdrgen.problem.reference import (
     grid_shape,
     tabulate,
 )
+from mdrgen.program.significance import DOUBT, exceeds, lower_limit
 from mdrgen.verify.adversary import climb, climbers
 from mdrgen.verify.checker import Checker
 from mdrgen.verify.readings import (

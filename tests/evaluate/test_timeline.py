@@ -8,7 +8,7 @@ import pytest
 
 from mdrgen.build import shared_tables
 from mdrgen.evaluate.example_run import example_run
-from mdrgen.evaluate.timeline import Timeline, TimelineTally
+from mdrgen.program.timeline import Timeline, TimelineTally
 from tests.verify.deployments import controller
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mdrgen.errors import CheckError, InputError
-from mdrgen.evaluate.significance import exceeds
+from mdrgen.program.significance import exceeds
 from mdrgen.simulate import engine, simulate_output
 from tests.radio.fleets import MODEL, ROOMS, manifest_of, mixed, rooms
 from tests.support import needs, run

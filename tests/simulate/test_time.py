@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from mdrgen.cli.main import main
 from mdrgen.errors import CheckError
-from mdrgen.evaluate.significance import exceeds_in_stretches
+from mdrgen.program.significance import exceeds_in_stretches
 from mdrgen.simulate import simulate_output
 from tests.verify.deployments import (
     PLAIN,

@@ -9,10 +9,10 @@ from mdrgen.analysis.situations import shares, situations
 from mdrgen.arrays import Bools, Floats, Ints, distinct_rows
 from mdrgen.evaluate.batch import Batch
 from mdrgen.evaluate.decisions import Decisions
-from mdrgen.evaluate.significance import lower_limit
 from mdrgen.logs.replay.rounds import Rounds
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.problem.reference import evaluate
+from mdrgen.program.significance import lower_limit
 
 SIGNIFICANCE = 0.001
 """How often, at most, an agent that keeps its promise fails on independent rows."""

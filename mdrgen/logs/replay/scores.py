@@ -8,10 +8,10 @@ import numpy as np
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.certify.certificate import Certificate
 from mdrgen.evaluate.decisions import Decisions, Status
-from mdrgen.evaluate.timeline import Spells, Timeline, TimelineTally
 from mdrgen.logs.read.log import UNKNOWN
 from mdrgen.logs.replay.rounds import Rounds
 from mdrgen.problem.problem import SILENT, TIE, Problem
+from mdrgen.program.timeline import Spells, Timeline, TimelineTally
 from mdrgen.verify.runner import Steps
 
 
