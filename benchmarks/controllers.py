@@ -1,7 +1,8 @@
 """Motes that remember and sleep, beside the best hand-tuned loop and a floor under any controller.
 
 Costs are for one round, sleeping rounds included. Flash and RAM come from a Cortex-M0 image that
-calls `NAME_step`, less the same image without the call.
+calls `NAME_step`, less the same image without the call. The last figures are the worst with any
+one sensor dead, and `most_silent = 0` gives the mote that has no fallbacks for that.
 """
 
 import argparse
@@ -11,8 +12,10 @@ from tempfile import TemporaryDirectory
 from benchmarks.tables import print_table
 from benchmarks.time_peers import floor, hand_tuned
 from benchmarks.timing import mdrgen
-from mdrgen.output import read_output
+from mdrgen import compile_deployment, load_deployment, read_output, write_output
+from mdrgen.certify.controller import measure_controller
 from mdrgen.problem.promise import ErrorLimits
+from mdrgen.table.decode import decode
 from mdrgen.verify.agents import c_agents
 from mdrgen.verify.measure import flash_bytes, step_call
 from mdrgen.verify.targets import installed_target
@@ -28,6 +31,9 @@ _HEADERS = (
     "hand-tuned",
     "states",
     "flash",
+    "without fallbacks",
+    "one dead: most misses",
+    "most cost",
     "RAM",
     "CPU seconds",
 )
@@ -43,6 +49,13 @@ def row(name: str, deployment: Path, folder: Path) -> list[object]:
     limits = problem.promise.state_limits(problem.inferred_states)
     rates, cost = solution.certificate.error_rates, solution.certificate.expected_cost
     least, loop = floor(problem, limits), hand_tuned(problem, limits)
+    bare, diagram = folder.with_suffix(".bare"), decode(solution.table, problem)
+    write_output(compile_deployment(load_deployment(deployment, {"most_silent": 0})), bare)
+    outages = [
+        run
+        for dead in problem.outages
+        for run in measure_controller(problem.without(dead), diagram)
+    ]
     return [
         name,
         *(f"{rates[state]:.4g} of {limits[state]:g}" for state in (1, 0)),
@@ -50,10 +63,18 @@ def row(name: str, deployment: Path, folder: Path) -> list[object]:
         f"{least:.3f} (+{cost / least - 1:.1%})" if least else "-",
         f"{loop.cost:.3f} ({loop.cost / cost:.1f}x)" if loop else "none keeps the limits",
         solution.certificate.long_run.states,
-        flash_bytes(installed_target("cortex-m0"), step_call(agent, folder)),
+        _flash(folder),
+        _flash(bare),
+        f"{max(each.error_rates[1] for each in outages):.3f}",
+        f"{max(each.expected_cost for each in outages):.1f}",
         agent.memory_bytes,
         f"{ran.cpu_seconds:.1f}",
     ]
+
+
+def _flash(folder: Path) -> int:
+    (agent,) = c_agents(folder, read_output(folder))
+    return flash_bytes(installed_target("cortex-m0"), step_call(agent, folder))
 
 
 def main() -> None:

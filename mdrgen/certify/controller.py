@@ -71,7 +71,7 @@ class _WakeChain:
         names = [*(each.name for each in self._before), *carried(self._network), *problem.inferred]
         joint = posterior(self._network, names, problem.given).reshape(count, count, -1)
         self._evidence = joint.sum(axis=(1, 2))
-        """For each state of the round before, in proportion: how likely `given` is after it."""
+        """The likelihood of `given` after each state of the round before, up to a constant."""
         moves = joint.sum(axis=2)
         moves[self._evidence == 0] = moves.sum(axis=0)
         self._occurring = closed_classes(moves)[0]
@@ -83,18 +83,16 @@ class _WakeChain:
             return kept / self._evidence[self._occurring, None, None]
 
         self.step = conditional(joint)
-        """(carried before, carried now, true state) The world's move."""
+        """(carried before, carried now, true state) The world's transition probabilities."""
         asking = replace(problem, network=self._network)
         self._outcomes: list[Outcome] = []
         for state, part in enumerate(self._diagrams):
             unanswered = Action(len(problem.outputs), 1, state)
             for answer, chances in answer_chances(asking, part, names, unanswered).items():
                 self._outcomes.append(Outcome(state, Action(*answer), conditional(chances)))
-        self._sleeps = {sleep: self._sleep(sleep) for sleep in self._lengths()}
+        lengths = {outcome.action.sleep for outcome in self._outcomes}
+        self._sleeps = {sleep: self._sleep(sleep) for sleep in lengths}
         self.moves = self._transitions()
-
-    def _lengths(self) -> set[int]:
-        return {outcome.action.sleep for outcome in self._outcomes}
 
     def _sleep(self, rounds: int) -> tuple[Floats, Floats]:
         """Return the world's move over the rounds between two wakes, and their true states."""

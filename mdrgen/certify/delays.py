@@ -48,7 +48,7 @@ def detection(
     for outcome in outcomes:
         decision, sleep, state = outcome.action
         ending = np.tensordot(wakes[outcome.state], outcome.chances, 1)
-        world = _over_time(ending.sum(axis=1), step.sum(axis=2), sleep - 1)
+        world = _each_later(np.tile(ending.sum(axis=1), (sleep - 1, 1)), step.sum(axis=2))
         elsewhere = np.delete(step, event, axis=2).sum(axis=2)
         clear = np.vstack([np.delete(ending, event, axis=1).sum(axis=1), world @ elsewhere])
         # clear[i] is the world i rounds after the wake with no spell on, and begun[i] is the
@@ -110,13 +110,8 @@ def _rounds_until(
     return None
 
 
-def _over_time(start: Floats, moves: Floats, count: int) -> Floats:
-    """Return `start` after 0, 1, ... and `count - 1` moves."""
-    return _each_later(np.tile(start, (count, 1)), moves)
-
-
 def _each_later(rows: Floats, moves: Floats) -> Floats:
-    """Return row i after i moves, by repeated squaring."""
+    """Return each row i times the i-th power of `moves`, by repeated squaring."""
     rows, numbers = rows.copy(), np.arange(len(rows))
     for bit in range(max(len(rows) - 1, 0).bit_length()):
         moved = np.flatnonzero(numbers >> bit & 1)

@@ -162,6 +162,11 @@ class Problem(Signature):
         """Return the problem in which every sensor can fail. No posterior depends on how often."""
         return replace(self, sensors=tuple(replace(each, failure=0.5) for each in self.sensors))
 
+    def without(self, dead: Outage) -> "Problem":
+        """Return the problem in which these sensors are always silent."""
+        sensors = (replace(s, failure=1.0) if i in dead else s for i, s in enumerate(self.sensors))
+        return replace(self, sensors=tuple(sensors))
+
     def loss(self, sensor: int) -> float:
         """How often the reply that carries a sensor is lost; 0 for the agent's own."""
         peer = self.sensors[sensor].peer

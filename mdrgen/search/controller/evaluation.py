@@ -41,7 +41,7 @@ class Environment:
 
     @property
     def most_idle_states(self) -> int:
-        """These take half the bytes of the others, and no time but the certifier's."""
+        """States that only count down a long sleep are small, and cost the search no time."""
         return min(64, 4 * self.most_states)
 
 

@@ -1,8 +1,8 @@
 """Policy iteration for a finite-state controller, under limits on its error rates.
 
-Each step gathers offers, and keeps those that an exact evaluation confirms. The limits enter as
-in an augmented Lagrangian: each has a price, which rises while it is broken and falls while it has
-slack, and a penalty around it that grows ever stiffer.
+Each step gathers proposed changes (*offers*), and keeps those that an exact evaluation confirms.
+The limits enter as an augmented Lagrangian. Each has a multiplier (*price*), which rises while the
+limit is broken and falls while it has slack, and a penalty whose weight (*stiffness*) keeps rising.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,38 +16,37 @@ from mdrgen.search.controller.offers import Offer, propose
 from mdrgen.search.controller.spares import Spare, kept_spares, seed_beliefs
 
 _STEPS_AT_A_PRICE = 3
-"""Steps of improvement between changes of the prices. More settle each price, but take longer."""
-
+"""Improvement steps for each update of the multipliers. More converge better, but take longer."""
 
 _PRICE_STEP = 1.5
-"""The most that a price moves at once. Larger steps swing between never and always alarming."""
+"""The largest factor by which a multiplier moves. Larger steps make the search oscillate."""
 
 _FAR_OVER = 2
-"""Beyond this many times a limit, all prices rise together. Otherwise one would fall as another
-rose, and the search would swing between never and always alarming."""
+"""A controller that exceeds a limit by this factor is far from feasible. All multipliers then rise
+together, or the search would oscillate between never and always raising the alarm."""
 
 _PATIENCE = 3
-"""After this many prices that far over, the search goes back to its last controller that was not.
-No small change helps a mote that sleeps for much longer than the world keeps its state."""
+"""Backtrack to the last nearly feasible controller after this many far from feasible ones. No local
+change improves a mote that sleeps for much longer than the world keeps its state."""
 
 _LEAST_PRESSURE = 0.2
-"""The share of its price that a limit keeps however much slack it has."""
+"""The least slope of a limit's penalty, as a share of its multiplier."""
 
 _JITTER = 0.15
-"""Offers are made at prices that vary by about this share, which gets past local optima."""
+"""The relative noise in the multipliers for which changes are proposed, to escape local optima."""
 
 _WORK_IN_A_STEP = 3e9
 """Floating-point operations for trying one step's offers: about a tenth of a second."""
 
 _TRIAL_WORK, _ROW_WORK = 1.5e7, 6e3
-"""The time of Python's own steps in one trial, and of one row of readings for one belief."""
+"""Python's overhead, in those operations: for one evaluation, and for one row of one backup."""
 
 _USUAL_SIZE, _NODE_WORK = 1000, 4e4
-"""`_TRIAL_WORK` covers this many nodes and leaves, and each further one takes this much."""
+"""An evaluation's further overhead for each node or leaf past the first thousand."""
 
 _FIRST_LIMIT, _TIGHTENING, _NEAR_ENOUGH = 0.5, 0.6, 1.4
-"""Under `must_read`, limits start at the first. They shrink by the second whenever the controller
-uses at most the third times each. Smaller steps are safer, but may not arrive in one pass."""
+"""Continuation for weak sensors: start from limits of 0.5, and multiply them by 0.6 whenever the
+controller is within 1.4 times each. Without it, limits that can be kept are refused."""
 
 _MOST_TRIALS = 40
 """Evaluations in one step. With 8, weak sensors cost up to twice as much; 64 gains nothing."""
@@ -107,7 +106,7 @@ class Iteration:
                 self._tighten()
 
     def use(self, env: Environment, fresh: bool = False) -> None:
-        """Go on with another choice of sleeps, and the same prices."""
+        """Continue with another set of sleeps, keeping the multipliers."""
         self._env = env
         self.return_to(_constant(env) if fresh else self.controller)
 
@@ -125,7 +124,7 @@ class Iteration:
         self._usage = self._true_usage / eased[:, None]
 
     def _rescale(self) -> None:
-        """Follow the cost down, unless errors are so cheap that the limits are being ignored."""
+        """Scale the multipliers down with the cost, or up while far from feasible."""
         cost = max(self.controller.cost, self._least_scale)
         if self.used(self.controller).max() <= _FAR_OVER:
             self._scale = max(cost, self._scale / 2)
@@ -169,7 +168,7 @@ class Iteration:
         }
 
     def _try(self, offers: list[Offer], trees: dict[int, Tree], start: int) -> Iterator[Controller]:
-        """Take the offers that lower the merit: all at once if they do, or else by halves."""
+        """Take the offers that lower the merit: all at once if possible, or else by bisection."""
         waiting, work = [offers] if offers else [], 0.0
         for trial in range(_MOST_TRIALS):
             if not waiting or (trial > 3 and work > _WORK_IN_A_STEP):

@@ -15,8 +15,8 @@ from mdrgen.search.controller.evaluation import ANSWER, NEXT, ROW, Chain, Contro
 from mdrgen.search.controller.spares import Spare, new_beliefs
 
 _DOUBT = 1e-12
-"""This share of the long-run distribution is mixed into each belief, so that every possible reading
-gets a sensible answer."""
+"""This share of the long-run distribution is mixed into each belief, so that even a reading that
+the belief rules out gets a sensible answer."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,11 +95,7 @@ class Evaluator:
     """
 
     def __init__(self, problem: Problem, env: Environment, dead: Collection[int] = ()) -> None:
-        sensors = (
-            replace(each, failure=1.0) if index in dead else each
-            for index, each in enumerate(problem.sensors)
-        )
-        self._problem = replace(problem, sensors=tuple(sensors))
+        self._problem = problem.without(frozenset(dead))
         self._most_silent = inf if problem.most_silent is None else problem.most_silent
         world = replace(env.world, spent=np.pad(env.world.spent, [(0, 0), (0, 0), (0, 1)]))
         self._env = replace(env, world=world)

@@ -102,7 +102,7 @@ def likelihoods_of(problem: Problem, world: World, rows: Ints) -> Floats:
 
 
 def _ranked(problem: Problem, world: World) -> list[int]:
-    """Order the sensors, taking in turn the most telling for its cost and the most telling."""
+    """Rank the sensors, alternately by information for their cost and by information alone."""
     weights = world.shares / world.prior[world.truth]
     telling = np.zeros(len(problem.sensors))
     for sensor, count in enumerate(problem.arities):

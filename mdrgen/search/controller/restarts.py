@@ -12,7 +12,7 @@ from mdrgen.search.controller.evaluation import Controller, Environment
 from mdrgen.search.controller.iteration import Iteration
 
 _EXPLORING = np.geomspace(0.05, 15, 40)
-"""The stiffness of the limits at each price: soft enough at first to cross them freely."""
+"""The penalty weight at each update. It starts low, so that the search can break the limits."""
 
 _POLISHING = np.geomspace(1, 40, 12)
 """The same for each later pass, which starts from the best controller so far."""
@@ -22,7 +22,7 @@ _SIZE_PRICE, _LAST_SIZE_PRICE = 5e-5, 2e-5
 higher price keeps the search quick, and the lower one is for the last passes."""
 
 _PROGRESS = 0.999
-"""Those passes go on while each brings the cost below this share of what it was."""
+"""Refinement stops when a pass no longer brings the cost below this share of what it was."""
 
 _SAFETY = 1 + 1e-6
 """Keeps the rates clear of the limits by more than the search's rounding."""
@@ -31,11 +31,11 @@ _MOST_STARTS = 4
 """One start in ten ends 5 to 20% above the best of four. More starts gain under 1%."""
 
 _HOPELESS = 3
-"""If a start that never sleeps ends this many times over a limit, no further start is made. A lower
-figure refuses sooner, but may refuse limits that another start would keep."""
+"""Give up if a start that never sleeps still exceeds a limit by this factor. A lower figure refuses
+sooner, but may refuse limits that another start would keep."""
 
 _MOST_EXTRA_PASSES = 3
-"""For such a start that ends nearer than that. With weak sensors its prices are still rising."""
+"""Further passes for a start that is still infeasible. Weak sensors need them."""
 
 _ENOUGH_WORK, _MOST_WORK = 1.5e11, 3e11
 """Floating-point operations after which no further start is made, and no further pass: about four
@@ -60,9 +60,9 @@ class Restarts:
         self._leader = Iteration(env, self.usage, 0)
         """The iteration that found the cheapest controller, and so has the best prices."""
         self.nearest = self._leader.controller
-        """The one that exceeds the limits least."""
+        """The controller that exceeds the limits least."""
         self.front: list[Controller] = []
-        """Those within the limits, from the cheapest through ever smaller ones."""
+        """The feasible controllers on the Pareto front of cost and size, the cheapest first."""
 
     def search(self) -> None:
         """Start in turn from a mote that always sleeps, and from one that never does.

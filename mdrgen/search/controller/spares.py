@@ -15,7 +15,7 @@ _APART = 0.5
 """The least distance between spare beliefs, in log probability. Nearer ones add time, not gain."""
 
 _SEED_ODDS = np.exp([0, 3, 6, 1.5, 4.5])
-"""For each answer there is a belief at each of these odds, whether or not a leaf leads there."""
+"""The odds for each answer at which a belief is always tried, whether or not a leaf leads there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Spare:
 
 
 def seed_beliefs(env: Environment) -> Floats:
-    """Return beliefs that are ever surer of each answer, each as rare as that answer's onset."""
+    """Return a belief at each of the odds for each answer, weighted by how often that begins."""
     world, seeds = env.world, []
     for odds in _SEED_ODDS:
         for answer in np.flatnonzero(world.prior):

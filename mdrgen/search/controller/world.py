@@ -17,7 +17,7 @@ from mdrgen.problem.problem import Problem
 from mdrgen.text import listing
 
 _SLEEP_RATIO = 1.08
-"""Between one sleep that is tried and the next. Cost is near its least within one such step."""
+"""The ratio between the lengths of sleep that are tried. Finer steps save almost nothing."""
 
 _MOST_JOINED, _LEAST_REACH = 4, 32
 """A mote can outlast `longest_sleep` by waking only to sleep again, which takes a state of memory
