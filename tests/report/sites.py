@@ -166,7 +166,7 @@ def building(folder):
         name = "gateway"
         infer = ["open"]
         peers = ["hall_sensors"]
-        errors = { true = 0.2, false = 0.2 }
+        errors = { true = 0.25, false = 0.25 }
         most_silent = 1
         [[agents]]
         name = "hall_sensors"
