@@ -1,7 +1,16 @@
-"""Names, numbers and durations, written for people to read."""
+"""Names, numbers and durations, as people read and write them."""
 
+import re
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+_PAIRS = (
+    "false/true no/yes off/on 0/1 f/t n/y absent/present inactive/active disabled/enabled "
+    "negative/positive undetected/detected notdetected/detected notpresent/present "
+    "notoccurred/occurred"
+)
+_TRUTH = {word: bool(at) for pair in _PAIRS.split() for at, word in enumerate(pair.split("/"))}
+_DURATION = re.compile(r"\s*([0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})\s*([a-z]+)\s*")
 
 
 def printable(text: str) -> str:
@@ -15,6 +24,26 @@ def listing(names: Sequence[str], most: int = 8) -> str:
     """Return "a, b, c and 5 more"."""
     shown = ", ".join(map(printable, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def truth(word: str) -> bool | None:
+    """Return what a word such as "Yes", "off" or "1" means, or None for any other word."""
+    return _TRUTH.get(bare_word(word))
+
+
+def true_index(states: Sequence[str]) -> int | None:
+    """Return the index of the state that means true, if the only other state means false."""
+    if len(states) != 2:
+        return None
+    for true, (yes, no) in enumerate((states, states[::-1])):
+        if (truth(yes), truth(no)) == (True, False) or bare_word(no) == f"no{bare_word(yes)}":
+            return true
+    return None
+
+
+def bare_word(word: str) -> str:
+    """Return a state's name in lower case, without the signs between its words."""
+    return re.sub(r"(?<=[a-z])[\s_-]+", "", word.strip().lower())
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -76,7 +105,17 @@ def _rounded(value: float, digits: int, direction: str) -> float:
 SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86_400}
 """The units of a duration."""
 
+A_DURATION = f'a duration above 0, such as "10s", in {", ".join(SECONDS)}'
+
 YEAR_SECONDS = 365.25 * SECONDS["d"]
+
+
+def duration_seconds(text: object) -> float | None:
+    """Return a duration such as "10s" or "1.5h" in seconds, or None for anything else."""
+    found = _DURATION.fullmatch(text.lower()) if isinstance(text, str) else None
+    if not found or found[2] not in SECONDS:
+        return None
+    return float(Decimal(found[1]) * Decimal(str(SECONDS[found[2]])))
 
 
 def duration_text(seconds: float) -> str:

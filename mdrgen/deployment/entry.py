@@ -14,13 +14,13 @@ from mdrgen import limits
 from mdrgen.deployment.lines import KeyPath, line_of
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.files import read_text
-from mdrgen.text import SECONDS, toml_key
+from mdrgen.text import A_DURATION, duration_seconds, toml_key
 
 # `tomllib` takes quadratic time and memory in the parts of a dotted key.
 _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{limits.NESTING}}}"""
 )
-_DURATION = re.compile(r"\s*([0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})\s*([a-z]+)\s*")
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -138,10 +138,9 @@ class Entry:
 
     def seconds(self) -> float:
         """Return a duration such as "10s" or "1.5h", in seconds."""
-        found = _DURATION.fullmatch(self.value.lower()) if isinstance(self.value, str) else None
-        if not found or found[2] not in SECONDS or not Decimal(found[1]):
-            raise self.expected(f'a duration above 0, such as "10s", in {", ".join(SECONDS)}')
-        return float(Decimal(found[1]) * Decimal(str(SECONDS[found[2]])))
+        if not (seconds := duration_seconds(self.value)):
+            raise self.expected(A_DURATION)
+        return seconds
 
     def choice(self, choices: Collection[str]) -> str:
         word = str(self.value).lower()

@@ -23,7 +23,7 @@ class ListedRow(NamedTuple):
 
 def _rows(path: Path) -> list[ListedRow]:
     """Return the rows that hold something other than a comment."""
-    from mdrgen.formats.grid import Grid, connect  # DuckDB is slow to load, and lists are rare.
+    from mdrgen.logs.read.grid import Grid, connect  # DuckDB is slow to load.
 
     grid = Grid(path, connect(), is_list=True)
     rows = [

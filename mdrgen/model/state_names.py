@@ -1,14 +1,11 @@
-"""What the names of states say: which one means true, and how they run from low to high."""
+"""How states run from low to high, as far as their names say."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-_PAIRS = (
-    "false/true no/yes off/on 0/1 f/t n/y absent/present inactive/active disabled/enabled "
-    "negative/positive undetected/detected notdetected/detected notpresent/present "
-    "notoccurred/occurred"
-)
-_TRUTH = {word: bool(at) for pair in _PAIRS.split() for at, word in enumerate(pair.split("/"))}
+from mdrgen.text import bare_word
+from mdrgen.text import true_index as true_index
+from mdrgen.text import truth as truth
 
 # Each scale runs from low values to high. Words that are joined by a slash have the same rank.
 _USUAL = "normal/nominal/ok/medium/med/mid/middle/moderate/average/neutral"
@@ -36,21 +33,6 @@ _ABOVE = re.compile(r"[>≥+]|above|over|more|greater|from|plus|up\b|(?<![a-z])g
 _FILLER = re.compile(r"(?<![a-z])(?:to|than|or|and)(?![a-z])|[\W_]")
 
 
-def truth(word: str) -> bool | None:
-    """Return what a word such as "Yes", "off" or "1" means, or None for any other word."""
-    return _TRUTH.get(_bare(word))
-
-
-def true_index(states: Sequence[str]) -> int | None:
-    """Return the index of the state that means true, if the only other state means false."""
-    if len(states) != 2:
-        return None
-    for true, (yes, no) in enumerate((states, states[::-1])):
-        if (truth(yes), truth(no)) == (True, False) or _bare(no) == f"no{_bare(yes)}":
-            return true
-    return None
-
-
 def low_to_high(states: Sequence[str]) -> tuple[str, ...] | None:
     """Return the states in ascending order, or None if their names do not settle it."""
     for ranks in _rankings(states):
@@ -64,10 +46,6 @@ def out_of_order(states: Sequence[str]) -> bool:
     if ascending := low_to_high(states):
         return ascending != tuple(states)
     return any([*ranks.values()] != sorted(ranks.values()) for ranks in _rankings(states))
-
-
-def _bare(word: str) -> str:
-    return re.sub(r"(?<=[a-z])[\s_-]+", "", word.strip().lower())
 
 
 def _rankings(states: Sequence[str]) -> Iterator[dict[str, tuple[float, int]]]:
@@ -86,7 +64,7 @@ def _rankings(states: Sequence[str]) -> Iterator[dict[str, tuple[float, int]]]:
     for scale in _SCALES:
         ranks: dict[str, tuple[float, int]] = {}
         for state in states:
-            word, very = re.subn("^(?:very|too|extra)", "", _bare(state))
+            word, very = re.subn("^(?:very|too|extra)", "", bare_word(state))
             if word in scale:
                 ranks[state] = scale[word], very if 2 * scale[word] > max(scale.values()) else -very
         yield ranks

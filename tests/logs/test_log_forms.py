@@ -7,9 +7,9 @@ import duckdb
 import numpy as np
 import pytest
 
-from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
 from mdrgen.logs.read.log import read_log
+from mdrgen.logs.read.options import LogOptions
 from tests.logs.test_reading import lines, log_of, values_of
 
 RECORDS = [

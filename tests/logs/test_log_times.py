@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import mdrgen
-from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
 from mdrgen.logs.read.log import read_log
+from mdrgen.logs.read.options import LogOptions
 from tests.logs.test_replay_time import DEPLOYMENT, SCHEMATA
 from tests.support import needs, run
 
@@ -72,7 +72,7 @@ def test_a_unit_may_stand_below_the_name(tmp_path):
         ("timestamp", {}, "log.csv:2: '0' in column 'timestamp' has no unit.* --time-unit"),
         ("uptime", {}, "--time-unit"),
         ("timestamp", {"time_unit": "weeks"}, "--time-unit must be"),
-        ("time", {"period": "5"}, "period: must be a duration"),
+        ("time", {"period": "5"}, "--period must be a duration"),
         ("time", {"period": "5s", "time": None}, "--period needs --time"),
         ("time", {"blank": "off"}, "--blank must be COLUMN=STATE"),
         ("time", {"hold_out_by": "cow"}, "no column 'cow'"),

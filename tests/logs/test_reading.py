@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from mdrgen import limits
-from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
 from mdrgen.logs.read.log import UNKNOWN, read_log
+from mdrgen.logs.read.options import LogOptions
 from tests.support import SHARED, needs_shared
 
 CLEAN = """time,temp,light,state

@@ -12,9 +12,9 @@ import numpy as np
 
 from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import InputError
-from mdrgen.formats.grid import Grid
+from mdrgen.logs.read.grid import Grid
 from mdrgen.logs.read.header import fold
-from mdrgen.model.state_names import truth
+from mdrgen.text import truth
 
 NO_STATE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "unavailable", "-127", "-999"}
 NO_STATE |= {"-9999"}

@@ -8,10 +8,10 @@ import numpy as np
 
 from mdrgen import limits
 from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError
 from mdrgen.logs.read.column import Column
 from mdrgen.logs.read.header import fold, listed
+from mdrgen.logs.read.options import LogOptions
 from mdrgen.logs.read.period import is_even, resampled, restarts, steps_of, uneven, usual_step
 from mdrgen.logs.read.series import DEVICE, Series, long_series, sparse_series
 from mdrgen.logs.read.sheet import Sheet

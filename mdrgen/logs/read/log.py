@@ -11,19 +11,19 @@ from pathlib import Path
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.deployment.log_options import NO_OPTIONS, LogOptions
 from mdrgen.errors import InputError, Place, suggest
-from mdrgen.formats.grid import Grid, connect
 from mdrgen.logs.read.column import NO_STATE, Column, find_markers, state_key
+from mdrgen.logs.read.grid import Grid, connect
 from mdrgen.logs.read.header import fold
 from mdrgen.logs.read.header import listed as listed
 from mdrgen.logs.read.joining import in_rounds
 from mdrgen.logs.read.names import STACKED, labelled_by_name
+from mdrgen.logs.read.options import NO_OPTIONS, LogOptions
 from mdrgen.logs.read.period import is_even, restarts, steps_of, uneven, usual_step
 from mdrgen.logs.read.sheet import Sheet, read_sheet
 from mdrgen.logs.read.times import clock_reason
-from mdrgen.model.state_names import true_index, truth
-from mdrgen.problem.problem import SILENT
+from mdrgen.program.sensors import SILENT
+from mdrgen.text import true_index, truth
 
 UNKNOWN = -2
 """Text that is no state of its variable."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mdrgen.formats.as_csv import quoted
+from mdrgen.logs.read.as_csv import quoted
 from mdrgen.logs.read.column import same_class
 from mdrgen.logs.read.header import fold, listed
 from mdrgen.logs.read.sheet import Sheet

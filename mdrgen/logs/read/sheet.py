@@ -10,9 +10,9 @@ import numpy as np
 
 from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import InputError, Place, suggest
-from mdrgen.formats.as_csv import quoted
-from mdrgen.formats.grid import DAMAGE, TOP_LINES, Grid
+from mdrgen.logs.read.as_csv import quoted
 from mdrgen.logs.read.column import NO_NUMBER, Column, most_damaged, shown_mark, state_key
+from mdrgen.logs.read.grid import DAMAGE, TOP_LINES, Grid
 from mdrgen.logs.read.header import NUMERIC, find_header, fold, header_names, listed, names_in_cells
 from mdrgen.text import counted, printable
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError
-from mdrgen.formats.as_csv import quoted
+from mdrgen.logs.read.as_csv import quoted
 from mdrgen.logs.read.column import Column, most_damaged
 from mdrgen.logs.read.header import fold
 

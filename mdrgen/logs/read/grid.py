@@ -12,7 +12,7 @@ from mdrgen import limits
 from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import InputError, Place
 from mdrgen.files import scratch_folder
-from mdrgen.formats.as_csv import WORKBOOKS, as_csv, quoted
+from mdrgen.logs.read.as_csv import WORKBOOKS, as_csv, quoted
 
 TOP_LINES = 400
 """The layout is judged from this many lines. More would find later headers, and take longer."""
