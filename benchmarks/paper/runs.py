@@ -13,7 +13,7 @@ from mdrgen.certify.enumeration import certify_enumerated
 from mdrgen.compiler import solve
 from mdrgen.problem.problem import Problem, Sensor, Settings, Target
 from mdrgen.problem.reference import grid_readings
-from mdrgen.search.baseline.published import published_tree
+from mdrgen.search.published import published_tree
 from mdrgen.table.decode import decode
 from mdrgen.table.walk import walk
 from tests.common.networks import grid

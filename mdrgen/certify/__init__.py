@@ -4,11 +4,10 @@ from contextlib import suppress
 from dataclasses import replace
 from math import prod
 
-from mdrgen.certify.certificate import Certificate
+from mdrgen.certify.certificate import Certificate, worst_cost
 from mdrgen.certify.enumeration import certify_enumerated
 from mdrgen.certify.error_rates import certify_error_rates
 from mdrgen.certify.structure import check_structure
-from mdrgen.certify.worst_cost import worst_cost
 from mdrgen.errors import TooLargeError
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.promise import ErrorLimits

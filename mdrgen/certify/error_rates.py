@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.analysis.causes import common_causes
+from mdrgen.analysis.partial import common_causes
 from mdrgen.arrays import Floats, divided
-from mdrgen.certify.certificate import Certificate, with_rates
-from mdrgen.certify.worst_cost import charges_ahead
+from mdrgen.certify.certificate import Certificate, charges_ahead, with_rates
 from mdrgen.errors import CheckError, TooLargeError
 from mdrgen.model.inference import log_joint_rows, posterior
 from mdrgen.problem.problem import Problem

@@ -1,17 +1,32 @@
-"""Picks the proof for a problem that has too many readings to list."""
+"""Proofs for readings that are too many to enumerate: the choice of one, and two short ones."""
 
 from contextlib import suppress
+from dataclasses import replace
+from math import prod
+
+import numpy as np
 
 from mdrgen.analysis.counts import counts_of
-from mdrgen.analysis.odds import odds_of
-from mdrgen.certify.bounded import certify_bounded
-from mdrgen.certify.certificate import Certificate
+from mdrgen.analysis.odds import Odds, odds_of
+from mdrgen.analysis.ranges import ranges_of
+from mdrgen.certify.certificate import Certificate, certificate_of, with_rates
 from mdrgen.certify.counted import certify_counted
+from mdrgen.certify.crosscheck import check_odds, check_ranges
+from mdrgen.certify.enumeration import possible_blocks
 from mdrgen.certify.sampled import certify_sampled
-from mdrgen.certify.summed import certify_summed
 from mdrgen.errors import CheckError, MiscalibratedError, TooLargeError, UnprovedError
+from mdrgen.evaluate.answers import answer_table, broken, errors
+from mdrgen.evaluate.batch import describe_readings
+from mdrgen.evaluate.tally import Tally
 from mdrgen.problem.problem import Problem
-from mdrgen.table.diagram import Diagram
+from mdrgen.problem.reference import Reference, grid_shape
+from mdrgen.table.diagram import IMPOSSIBLE, Diagram, Node, Ref
+
+_MOST_WORK = 8e8
+"""More than the search allows itself: the sensors that it leaves unread can widen the separator."""
+
+_ROUNDING = 1e-10
+"""Added to each range of sums, for the error of adding in another order."""
 
 
 def certify_large(problem: Problem, diagram: Diagram, attempt: int = 0) -> Certificate:
@@ -37,3 +52,119 @@ def certify_large(problem: Problem, diagram: Diagram, attempt: int = 0) -> Certi
         return certify_bounded(problem, diagram)
     except (CheckError, TooLargeError) as error:
         raise refuted or UnprovedError(error.message) from None
+
+
+def certify_bounded(problem: Problem, diagram: Diagram) -> Certificate:
+    """Enumerate the sensors that a diagram reads, and bound what all of the others can change.
+
+    Raises `TooLargeError` if it reads too many sensors, or the rest have no limits.
+    """
+    ranges = ranges_of(problem, sorted({node.sensor for node in diagram.nodes}))
+    if ranges.work() > _MOST_WORK:
+        raise TooLargeError("the table reads too many sensors to list them")
+    check_ranges(problem, ranges)
+    near, place = ranges.near, {sensor: index for index, sensor in enumerate(ranges.sensors)}
+    nodes = tuple(replace(node, sensor=place[node.sensor]) for node in diagram.nodes)
+    tally, worst = Tally(problem), 0.0
+    for block in possible_blocks(near, replace(diagram, nodes=nodes)):
+        mass, answers = block.reference.mass, block.decisions.answers
+        low, high = ranges.limits(block.readings)
+        extremes = [low, high]
+        if problem.promise.answer == "index":
+            extremes = [np.where(np.arange(low.shape[1]) == answers, low, high)]
+        for extreme in extremes:
+            answered = Reference(mass * block.answered, extreme)
+            if (wrong := broken(near, answered, answers)).any():
+                row = wrong.argmax()
+                limits = zip(low[row], high[row], strict=True)
+                raise CheckError(
+                    f"the table may break its promise: for "
+                    f"{describe_readings(near, enumerate(block.readings[row]))} it answers "
+                    f"{answers[row].tolist()}, but the other sensors can move the reference over "
+                    + ", ".join(f"[{least:.6g}, {most:.6g}]" for least, most in limits)
+                )
+            worst = max(worst, float(errors(near, answered, answers).max()))
+        read = np.zeros((len(mass), len(problem.sensors)), bool)
+        read[:, ranges.sensors] = block.decisions.read
+        tally.add_reads(mass, read)
+        tally.add_answers(mass, answers, block.reference.posterior, block.answered)
+    return certificate_of(
+        tally,
+        diagram,
+        "always",
+        f"on all {prod(grid_shape(near)):,} combinations of {len(place)} sensors, with limits on "
+        f"what the other {len(problem.sensors) - len(place)} can change",
+        worst,
+    )
+
+
+def certify_summed(problem: Problem, odds: Odds, diagram: Diagram) -> Certificate:
+    """Find the extreme sums of log-odds that can reach each answer, and check the answer on both.
+
+    No path reads a sensor twice, so a reading only narrows that sensor's share of the range.
+    An answer that suits both ends of a range of sums suits all that lies between them.
+    """
+    check_odds(problem, odds)
+    places = len(diagram.nodes) + len(diagram.answers) + 2
+    low, high = [np.inf] * places, [-np.inf] * places
+    flows, reads = np.zeros((places, 2)), np.zeros(len(problem.sensors))
+    low[diagram.root] = sum(term.min() for term in odds.terms) - _ROUNDING
+    high[diagram.root] = sum(term.max() for term in odds.terms) + _ROUNDING
+    flows[diagram.root] = odds.prior
+    shifts = [
+        [*zip((t - t.min()).tolist(), (t - t.max()).tolist(), strict=True)] for t in odds.terms
+    ]
+    for ref in range(diagram.root, -1, -1):
+        node = diagram.nodes[ref]
+        reads[node.sensor] += flows[ref].sum()
+        onward = odds.chances[node.sensor].T * flows[ref]
+        for child, (up, down), flow in zip(
+            _children(odds, diagram, node), shifts[node.sensor], onward, strict=True
+        ):
+            low[child], high[child] = (
+                min(low[child], low[ref] + up),
+                max(high[child], high[ref] + down),
+            )
+            flows[child] += flow
+    if low[IMPOSSIBLE] < np.inf:
+        raise CheckError("the table takes some readings to be impossible, but the model allows all")
+    ends = np.array([end for end in range(-len(diagram.answers) - 1, -1) if low[end] < np.inf])
+    answers, worst = answer_table(problem, diagram)[ends], 0.0
+    for sums in (low, high):
+        reference = Reference(np.ones(len(ends)), odds.reference(np.array(sums)[ends]))
+        if (wrong := broken(problem, reference, answers)).any():
+            raise CheckError(
+                f"the table breaks its promise: it answers {answers[wrong][0].tolist()} for some "
+                f"readings whose reference is {reference.posterior[wrong][0].round(6).tolist()}"
+            )
+        worst = max(worst, float(errors(problem, reference, answers).max()))
+    tally = Tally(problem)
+    for flow, outputs in zip(flows[ends].T, odds.outputs, strict=True):
+        tally.add_answers(flow, answers, np.tile(outputs, (len(ends), 1)))
+    unanswered = flows[diagram.no_answer]
+    tally.add_answers(unanswered, answers[[0, 0]], odds.outputs, np.zeros(2, bool))
+    certificate = certificate_of(
+        tally,
+        diagram,
+        "always",
+        f"on the extreme sums of {len(reads)} sensors' log-odds at each answer",
+        worst,
+    )
+    charges = [charge.sensors for charge in problem.costs.charges]
+    paid = [reads[s[0]] if len(s) == 1 else _reads_any(odds, diagram, set(s)) for s in charges]
+    return with_rates(problem, certificate, reads.tolist(), list(map(float, paid)))
+
+
+def _children(odds: Odds, diagram: Diagram, node: Node) -> list[Ref]:
+    """A silence past `most_silent` leads to a place of its own, after the last answer."""
+    silent = diagram.no_answer if node.silent is None else node.silent
+    return [*node.branches, silent][: len(odds.terms[node.sensor])]
+
+
+def _reads_any(odds: Odds, diagram: Diagram, sensors: set[int]) -> float:
+    """Return how often a walk reads any of some sensors."""
+    chances = np.zeros((len(diagram.nodes) + len(diagram.answers) + 2, 2))
+    for ref, node in enumerate(diagram.nodes):
+        onward = (odds.chances[node.sensor].T * chances[_children(odds, diagram, node)]).sum(axis=0)
+        chances[ref] = 1 if node.sensor in sensors else onward
+    return float((chances[diagram.root] * odds.prior).sum())

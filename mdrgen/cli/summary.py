@@ -134,7 +134,7 @@ def _notes(group: SharedTable, sensors: Sequence[SensorSpec]) -> Iterator[str]:
     if not read and certificate.error_rates and problem.sensors:
         yield "a constant answer keeps these limits, so nothing is read; tighten them"
     elif not read:
-        from mdrgen.search.constant import why_constant
+        from mdrgen.search.extremes import why_constant
 
         yield printable(why_constant(problem))
     elif unread := [spec.variable for spec in sensors if spec.variable not in read]:

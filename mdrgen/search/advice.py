@@ -22,13 +22,13 @@ from mdrgen.problem.reference import (
 )
 from mdrgen.progress import Progress, quiet
 from mdrgen.search.accept import refuse_unreachable_alarm
-from mdrgen.search.cells import cells_of
+from mdrgen.search.bounded import bounded_parts, by_swing, leading
+from mdrgen.search.enumerated.cells import cells_of
 from mdrgen.search.extremes import extreme_reference
-from mdrgen.search.priced.advice import other_promise, written
+from mdrgen.search.lagrangian.advice import other_promise, written
 from mdrgen.search.risk.dataset import sampled_dataset
 from mdrgen.search.risk.trees import reachable_risk
-from mdrgen.search.structured.bounded import bounded_parts, by_swing, leading
-from mdrgen.search.structured.sums import summed_candidates
+from mdrgen.search.scores.intervals import summed_candidates
 from mdrgen.text import rounded_up
 
 _MOST_WORK = 1e9
@@ -161,7 +161,7 @@ def _wider(problem: Problem) -> Iterator[str]:
 
 
 def _fewer_sensors(problem: Problem) -> Iterator[str]:
-    """Name the most telling sensors that can be listed, if the promise can be kept among them."""
+    """Name the most telling sensors that can be enumerated, if they can keep the promise."""
     ranking = by_swing(problem)
     try:
         for rows in (2**16, 2**14, 2**12, 2**8):

@@ -1,97 +1,98 @@
-"""Turns a plan into a diagram, by choosing the answer at each of its ends."""
+"""Chooses answers for rows of intervals: the nearest, the most accepted, or a few for all."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.search.accept import Coding
-from mdrgen.search.anneal.routing import PackedCells, RoutedPlan
-from mdrgen.search.plan import DEAD_END, NO_BRANCH, STOP
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, Ref
-from mdrgen.table.encode import encodings
-
-_COMMON = 0.25
-_COMMON_LEEWAY = 0.2
-"""An end that takes this share of the decisions gives up only this share of the bound to sharing.
-It is what users see most, so it is worth a byte."""
-
-_WORTH_A_GAP = 4
-"""Bytes that must be saved before answers are pushed aside to make room for nodes."""
+from mdrgen.table.diagram import Answer
 
 _MOST_COMPARED = 2048
-"""Each end is compared with this many of the latest shared answers. More would be slower."""
+"""Each row is compared with this many of the latest shared answers. More would be slower."""
 
 
-def diagram_of(
-    routed: RoutedPlan, rows: PackedCells, coding: Coding, fewest_answers: bool
-) -> Diagram:
-    """Return the plan with answers. Each is the acceptable one nearest the posterior there."""
-    ends = np.flatnonzero(routed.plan.branches.ravel() == STOP)
-    low, high = routed.low[ends], routed.high[ends]
-    place = np.zeros(routed.plan.branches.size, np.int64)
-    place[ends] = np.arange(len(ends))
-    reached = place[routed.end]
-    mass = np.bincount(reached, rows.mass, len(ends))
-    weighted = np.column_stack(
-        [np.bincount(reached, rows.mass * p, len(ends)) for p in rows.posterior.T]
-    )
-    posterior, problem = weighted / mass[:, None], coding.problem
-    if not fewest_answers:
-        return _diagram(routed, coding, place, low, high, posterior)
-
-    def shared(low: Ints, high: Ints) -> Diagram:
-        groups, least, most = shared_answers(coding, low, high)
-        sums = np.column_stack([np.bincount(groups, column) for column in weighted.T])
-        means = sums / np.bincount(groups, mass)[:, None]
-        return _diagram(routed, coding, groups[place], least, most, means)
-
-    if problem.promise.decides:
-        return shared(low, high)
-    least, most = low.copy(), high.copy()
-    leeway = int(_COMMON_LEEWAY * problem.promise.tolerance * coding.total)
-    for end in np.flatnonzero(mass >= _COMMON):
-        own = np.take(coding.answer(low[end], high[end], posterior[end]), coding.outputs)
-        least[end], most[end] = np.clip([own - leeway, own + leeway], low[end], high[end])
-    usual = shared(least, most)
-    if low.shape[1] > 1 or routed.plan.size > coding.total:
-        return usual
-    gapped = shared(*_with_widest_gap(low, high, coding.total))
-    saved = encodings(usual, problem)[0].flash_bytes - encodings(gapped, problem)[0].flash_bytes
-    return gapped if saved > _WORTH_A_GAP else usual
+def columns_of(coding: Coding, answers: Sequence[Answer]) -> Ints:
+    """Return (answers, columns): the inverse of `Coding.answer`."""
+    problem = coding.problem
+    codes = problem.promise.codes(np.array(answers, np.int64), len(problem.outputs))
+    return codes[:, coding.outputs]
 
 
-def _with_widest_gap(low: Ints, high: Ints, total: int) -> tuple[Ints, Ints]:
-    """Narrow one column of intervals to leave the longest run of codes unused, around a circle.
+def within(points: Ints, low: Ints, high: Ints) -> Bools:
+    """Return (rows, points): whether each point lies in each row's intervals."""
+    inside = np.ones((len(points), len(low)), bool)
+    for codes, least, most in zip(points.T[:, :, None], low.T, high.T, strict=True):
+        inside &= (least <= codes) & (codes <= most)
+    return inside.T
 
-    A table whose nodes fit in such a run keeps its answers in its edges, and needs no pool.
+
+def most_accepted(coding: Coding, low: Ints, high: Ints, weights: Floats) -> Answer:
+    """Return an answer that serves a large weight of rows: the largest, if there is one column.
+
+    Columns are settled one after another, each among the rows that the earlier ones serve.
     """
-    before = np.unique(low)
-    after = np.array([high[low > code].min(initial=total + 1 + high.min()) for code in before])
-    widest = np.argmax(after - before)
-    last, first = before[widest], after[widest] % (total + 1)
-    least = np.where((low > last) | (after[widest] > total), np.clip(first, low, high), low)
-    return least, np.where(low > last, high, np.clip(last, least, high))
+    point = np.zeros(low.shape[1], np.int64)
+    rows = slice(None) if low.shape[1] == 1 else np.arange(len(low))
+    for column in range(low.shape[1]):
+        starts, stops = low[rows, column], high[rows, column] + 1
+        point[column] = _stabbed(starts, stops, weights[rows])
+        if not isinstance(rows, slice):
+            served = (starts <= point[column]) & (point[column] < stops)
+            rows = rows[served] if served.any() else rows
+    if not len(coding.sums):
+        return coding.answer(point, point, point / coding.total)
+    if coding.total == 1:
+        votes = np.einsum("r,rc->c", weights, high)
+        return coding.answer(0 * point, 0 * point + 1, np.arange(len(point)) == votes.argmax())
+    # The codes must also sum to the total: keep the heaviest rows that leave room for that.
+    order = np.arange(len(low))[rows][np.argsort(-weights[rows], kind="stable")]
+    least, most = np.maximum.accumulate(low[order]), np.minimum.accumulate(high[order])
+    if kept := int(coding.feasible(least, most).sum()):
+        return nearest(coding, least[kept - 1], most[kept - 1], point / coding.total)
+    return nearest(coding, 0 * point, 0 * point + coding.total, point / coding.total)
 
 
-def _diagram(
-    routed: RoutedPlan, coding: Coding, labels: Ints, low: Ints, high: Ints, posterior: Floats
-) -> Diagram:
-    """`labels` gives each end's row in the other arrays."""
-    builder, plan = DiagramBuilder(), routed.plan
-    answers = [
-        builder.answer(coding.answer(*row)) for row in zip(low, high, posterior, strict=True)
-    ]
-    refs: dict[int, Ref] = {DEAD_END: IMPOSSIBLE}
-    for node, targets in reversed(list(enumerate(plan.branches.tolist()))):
-        children = tuple(
-            answers[labels[edge]] if target == STOP else refs[target]
-            for edge, target in enumerate(targets, node * len(targets))
-            if target != NO_BRANCH
-        )
-        if node:
-            sensor = int(plan.reads[node])
-            arity = coding.problem.arities[sensor]
-            refs[node] = builder.useful_node(Node(sensor, children[:arity], *children[arity:]))
-    return builder.finish(children[0])
+def nearest(coding: Coding, low: Ints, high: Ints, posterior: Floats) -> Answer:
+    """`Coding.answer`, for a posterior that may be far from summing to 1 within the intervals."""
+    if coding.total == 1:
+        return coding.answer(low, high, posterior)
+    codes = np.clip(posterior * coding.total, low, high)
+    for start, stop, total in coding.sums:
+        run = slice(start, stop)
+        lacking = total - codes[run].sum()
+        room = (high if lacking > 0 else low)[run] - codes[run]
+        codes[run] += lacking * room / (room.sum() or 1)
+    return coding.answer(low, high, codes / coding.total)
+
+
+def _stabbed(starts: Ints, stops: Ints, weights: Floats) -> int:
+    """Return the middle of the first run of codes that the greatest weight of ranges holds."""
+    size = int(max(starts.max(), stops.max())) + 1
+    codes = None
+    if size > 1024:
+        codes, places = np.unique(np.concatenate([starts, stops]), return_inverse=True)
+        starts, stops, size = places[: len(starts)], places[len(starts) :], len(codes)
+    held = (np.bincount(starts, weights, size) - np.bincount(stops, weights, size)).cumsum()
+    best = held >= held.max() * (1 - 1e-9)
+    best[-1] = False
+    first = int(best.argmax())
+    stop = first + max(int(best[first:].argmin()), 1)
+    if codes is not None:
+        first, stop = int(codes[first]), int(codes[min(stop, size - 1)])
+    return max((first + stop - 1) // 2, first)
+
+
+def few_answers(
+    coding: Coding, low: Ints, high: Ints, posterior: Floats, mass: np.ndarray
+) -> list[Answer]:
+    """Return each row's answer. Rows share one where they can, near their mean posterior."""
+    labels, least, most = shared_answers(coding, low, high)
+    weights = mass + 1e-300
+    sums = np.column_stack([np.bincount(labels, weights * column) for column in posterior.T])
+    means = sums / np.bincount(labels, weights)[:, None]
+    answers = [nearest(coding, *row) for row in zip(least, most, means, strict=True)]
+    return [answers[label] for label in labels]
 
 
 def shared_answers(coding: Coding, low: Ints, high: Ints) -> tuple[Ints, Ints, Ints]:

@@ -47,7 +47,7 @@ def within_limits(task: Task) -> Iterable[Candidate]:
 
     These add errors. If the certifier rejects the first attempt, the next leaves room for them.
     """
-    from mdrgen.search.priced.candidates import candidates
+    from mdrgen.search.lagrangian.candidates import candidates
 
     problem, promise = task.problem, task.problem.promise
     assert isinstance(promise, ErrorLimits)

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from math import prod
 
 import numpy as np
 
 from mdrgen.errors import CheckError, GaveUpError, MiscalibratedError, PromiseError, TooLargeError
+from mdrgen.model.network import Count
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.promise import Alarm
+from mdrgen.problem.reference import grid_shape
 from mdrgen.progress import Progress, quiet
 from mdrgen.search.choose import Candidate, OverFlashError, choose
 from mdrgen.search.dead_inputs import never_blind
-from mdrgen.search.oversize import refuse_oversize
 from mdrgen.search.strategies import STRATEGIES, Strategy
 from mdrgen.search.task import Task
 from mdrgen.table.table import Table
@@ -20,6 +22,22 @@ from mdrgen.text import significant
 _RETRIES = 3
 """How often the strategies that rest on estimates may try again. Each try takes a second or two,
 and is more cautious than the last."""
+
+_MOST_WITNESSES = 2046
+"""Sensors that depend on an inferred variable directly. No more can be counted, and so many matter
+too much together to be left unread."""
+
+_MOST_SAMPLED_WITNESSES = 5000
+"""The same under a risk. With more, the samples take minutes."""
+
+_MOST_COUNT_STATES = 10**6
+"""The most members times counts in one `atleast`. Every inference goes through them all."""
+
+_WIDE_GRID = 2**22
+
+_FEW_AXES = 4
+"""So many combinations of so few readings mean sensors with hundreds of states. A table has a
+branch for each state at each node, so it would have millions."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +63,7 @@ def search(problem: Problem, progress: Progress = quiet, advise: bool = True) ->
     When there are no more, raise a `PromiseError`. With `advise` it says what would work, which
     takes further searches.
     """
-    refuse_oversize(problem)
+    _refuse_oversize(problem)
     task, causes = Task(problem, progress, advise), list[str]()
     try:
         yield from _offers(task, causes)
@@ -58,7 +76,7 @@ def search(problem: Problem, progress: Progress = quiet, advise: bool = True) ->
     except PromiseError as error:
         if not (advise and isinstance(problem.promise, Alarm)):
             raise
-        from mdrgen.search.priced.advice import other_promise
+        from mdrgen.search.lagrangian.advice import other_promise
 
         ways = (f"This would work too: {way}" for way in other_promise(problem))
         raise PromiseError("\n".join([error.message, *ways])) from None
@@ -70,8 +88,8 @@ def search(problem: Problem, progress: Progress = quiet, advise: bool = True) ->
 
 
 def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
-    problem, by_name = task.problem, {strategy.name: strategy for strategy in STRATEGIES}
-    if isinstance(problem.promise, Alarm) and not task.listable and not problem.settings.search:
+    problem = task.problem
+    if isinstance(problem.promise, Alarm) and not task.enumerable and not problem.settings.search:
         from mdrgen.search.advice import refuse_by_limits
 
         refuse_by_limits(problem)
@@ -84,7 +102,7 @@ def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
             for found in _offers(narrower, causes):
                 yield Found(found.table, found.strategy, False, found.may_be_rejected)
             return
-        winner = by_name[task.found[best]]
+        winner = task.found[best]
         # Under a risk, the searches do not count the decisions that `most_silent` ends, and do not
         # look at the probability given each answer.
         unsure = best.risky and (problem.most_silent is not None or not problem.promise.decides)
@@ -94,7 +112,7 @@ def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
 
         error = offer.rejections[-1] if offer.rejections else None
         if isinstance(error, MiscalibratedError) and best not in recalibrations:
-            from mdrgen.search.risk.calibration import recalibrated
+            from mdrgen.search.risk.refine import recalibrated
 
             recalibrations.add(moved := recalibrated(problem, best, error.probabilities))
             task.found[moved] = task.found.pop(best)
@@ -103,12 +121,12 @@ def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
             task.calibrated = True
         else:
             task.attempt += 1
-        dropped = {winner.name}
+        dropped = {winner}
         if may_be_rejected and task.attempt <= _RETRIES:
             # Candidates that take a risk rest on the same samples, so they are all made again.
-            dropped.update(name for one, name in task.found.items() if one.risky and best.risky)
-            waiting = [one for one in STRATEGIES if one in waiting or one.name in dropped]
-        task.found = {one: name for one, name in task.found.items() if name not in dropped}
+            dropped.update(by for one, by in task.found.items() if one.risky and best.risky)
+            waiting = [one for one in STRATEGIES if one in waiting or one in dropped]
+        task.found = {one: by for one, by in task.found.items() if by not in dropped}
         waiting = _gather(task, waiting, causes)
 
 
@@ -132,7 +150,7 @@ def _gather(task: Task, strategies: Iterable[Strategy], causes: list[str]) -> li
                 found = strategy.candidates(task)
                 if task.problem.promise.per_reading and not task.problem.settings.search:
                     found = [never_blind(task.problem, each) for each in found]
-                task.found.update(dict.fromkeys(found, strategy.name))
+                task.found.update(dict.fromkeys(found, strategy))
             else:
                 skipped.append(strategy)
         except (GaveUpError, TooLargeError) as error:
@@ -167,3 +185,37 @@ def _narrower_margin(problem: Problem, best: Candidate) -> float | None:
         if room >= 0:
             return significant(min(room, alarm.margin) / 2, 2)
     return None
+
+
+def _refuse_oversize(problem: Problem) -> None:
+    """Refuse at once a problem on which every strategy would only give up, and slowly."""
+    if problem.rules:
+        return
+    for variable in problem.network:
+        if isinstance(count := variable.table, Count):
+            members = len(count.matching)
+            if members * min(count.at_least, members - count.at_least + 1) > _MOST_COUNT_STATES:
+                raise PromiseError(
+                    f"{variable.name} counts {count.at_least:,} of {members:,} members, so "
+                    f"inference is too slow to search with; keep the product of the two under "
+                    f"{_MOST_COUNT_STATES:,}, for example by counting in groups"
+                )
+    if not problem.promise.per_reading:
+        return
+    inferred, risky = set(problem.inferred), problem.promise.risk is not None
+    parents = (problem.network[sensor.variable].parents for sensor in problem.sensors)
+    witnesses = sum(not inferred.isdisjoint(names) for names in parents)
+    if witnesses > (_MOST_SAMPLED_WITNESSES if risky else _MOST_WITNESSES):
+        raise PromiseError(
+            f"{witnesses:,} sensors each tell of {', '.join(problem.inferred)} directly, and no "
+            f"table can cover so many. Give the agent a few hundred of them at most, and set "
+            f"`risk`, `errors` or `accuracy` to let it stop once the evidence is clear"
+        )
+    shape = grid_shape(problem)
+    if not risky and prod(shape) > _WIDE_GRID and len(shape) == len(problem.sensors) <= _FEW_AXES:
+        widest = problem.sensors[shape.index(max(shape))].variable
+        raise PromiseError(
+            f"{len(shape)} sensors have {prod(shape):,} combinations of readings, and a table "
+            f"would need a branch for most of them. Use fewer states: the sensor {widest} has "
+            f"{max(shape):,}, and some dozens usually say as much"
+        )

@@ -14,11 +14,11 @@ from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import grid_shape
 from mdrgen.problem.requests import UNSPLIT, PosedProblem, Requests
 from mdrgen.progress import Progress, quiet
-from mdrgen.search.cells import cells_of
 from mdrgen.search.choose import cost_comes_first
-from mdrgen.search.exact.job import Job
-from mdrgen.search.exact.optimal_tree import assignments
+from mdrgen.search.enumerated.candidates import Job
+from mdrgen.search.enumerated.cells import cells_of
 from mdrgen.search.task import Task
+from mdrgen.search.tree_values import assignments
 
 _MOST_SEARCHED = 5
 """`minimize = "cost"` tries every split if there are no more than this, though each takes a whole
@@ -109,7 +109,7 @@ def _every_split(
     """Return every split, or None if they are too many to try."""
     most = _MOST_SEARCHED
     if _can_price(Task(singly)):
-        largest = prod(radix + 1 for radix in grid_shape(singly))
+        largest = assignments(grid_shape(singly))
         most = max(most, min(_MOST_PRICED, _MOST_ASSIGNMENTS // largest))
     ways = []
     for sensors, gain in zip(posed.by_peer, may_gain, strict=True):
@@ -138,7 +138,7 @@ def _can_price(task: Task) -> bool:
     problem = task.problem
     plain = problem.promise.per_reading and problem.promise.risk is None
     plain = plain and problem.most_silent is None
-    return plain and cost_comes_first(problem) and task.exact and task.listable
+    return plain and cost_comes_first(problem) and task.exact and task.enumerable
 
 
 def _least_cost(problem: Problem) -> float | None:
@@ -152,6 +152,6 @@ def _least_cost(problem: Problem) -> float | None:
     except (PromiseError, TooLargeError):
         return None  # The search will say why.
     # Nothing is annealed here, so a job is smaller than usual, and more often spared numba.
-    job = replace(job, steps=10 * (assignments(job.cells) + len(job.cells.mass)))
+    job = replace(job, steps=10 * (assignments(job.cells.shape) + len(job.cells.mass)))
     tree, _ = job.best_tree("cost" if problem.settings.minimize else "roughly", quiet)
     return problem.costs.fixed + job.routed(tree).cost if tree else None

@@ -1,7 +1,7 @@
 """The table of strategies: which searches there are, and when each one runs.
 
 To add one, write a function from a `Task` to candidates, and give it a row in `STRATEGIES`.
-Strategies run from top to bottom, so `applies` can look at what the earlier ones have found.
+Strategies run from top to bottom, so `applies` can look at the candidates found so far.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,17 +12,17 @@ from mdrgen.problem.problem import COST_SLACK
 from mdrgen.search.choose import Candidate, cost_comes_first
 from mdrgen.search.task import Task
 
-_QUICK_TO_LIST = 2**17
-"""Combinations up to which the exact search takes a second or two, so that it can run twice."""
+_QUICK_TO_ENUMERATE = 2**17
+"""Combinations up to which enumeration takes a second or two, so that it can run twice."""
 
 _MANY_SILENCES = 2**20
-"""Combinations past which silence is no longer listed. Listing merges better, but slowly."""
+"""Combinations past which silence is no longer enumerated. That merges better, but slowly."""
 
 
 @dataclass(frozen=True)
 class Strategy:
     name: str
-    """What the manifest says when this strategy wins."""
+    """What the manifest says when this strategy wins. Several rows may share a name."""
 
     function: str
     """Its "module:function" under mdrgen.search. Importing it late keeps small compiles quick."""
@@ -51,7 +51,7 @@ def _controller_applies(task: Task) -> bool:
     return task.problem.remembers and not task.found
 
 
-def _priced_applies(task: Task) -> bool:
+def _lagrangian_applies(task: Task) -> bool:
     """Say whether the promise limits errors, with no memory and no table from another strategy."""
     problem = task.problem
     return not problem.promise.per_reading and not problem.remembers and not task.found
@@ -62,32 +62,35 @@ def _mostly_alike(task: Task) -> bool:
 
 
 def _counts_apply(task: Task) -> bool:
-    """Listing merges nodes better, but counting is quicker and goes further."""
+    """Enumeration merges nodes better, but counting is quicker and goes further."""
     return _usual(task) and bool(task.counts) and (_mostly_alike(task) or not task.exact)
 
 
 def _failing_applies(task: Task) -> bool:
     """Say whether failing sensors make the readings too many, and they would be few without."""
     problem = task.problem
-    if not _usual(task) or task.combinations <= _MANY_SILENCES or "counts" in task.found.values():
+    if not _usual(task) or task.combinations <= _MANY_SILENCES or task.cheapest(risky=False):
         return False
     if min(problem.arities) < 2 or (task.exact and problem.settings.minimize in ("cost", "leaves")):
         return False
     from mdrgen.analysis.silence import without_lone_silences
 
     answering = Task(without_lone_silences(problem))
-    return answering.exact and answering.listable and 8 * answering.combinations < task.combinations
+    return (
+        answering.exact and answering.enumerable and 8 * answering.combinations < task.combinations
+    )
 
 
-def _listing_applies(task: Task) -> bool:
-    if not _usual(task) or not task.listable or "failing" in task.found.values():
+def _enumeration_applies(task: Task) -> bool:
+    """It adds little to a table from a search that was made for such a large problem."""
+    if not _usual(task) or not task.enumerable:
         return False
-    if "counts" in task.found.values() and _mostly_alike(task) and not task.exact:
+    if task.cheapest(risky=False) and (not task.counts or (_mostly_alike(task) and not task.exact)):
         return False
     risky = task.cheapest(risky=True)
-    if not risky or task.combinations <= _QUICK_TO_LIST or not cost_comes_first(task.problem):
+    if not risky or task.combinations <= _QUICK_TO_ENUMERATE or not cost_comes_first(task.problem):
         return True
-    from mdrgen.search.risk.cost_floor import never_failing_costs_more
+    from mdrgen.search.extremes import never_failing_costs_more
 
     return not never_failing_costs_more(
         task.problem, task.reference(), risky.cost * (1 + COST_SLACK)
@@ -95,18 +98,11 @@ def _listing_applies(task: Task) -> bool:
 
 
 def _bounds_apply(task: Task) -> bool:
-    return _usual(task) and not task.listable and not task.cheapest(risky=False)
+    return _usual(task) and not task.enumerable and not task.cheapest(risky=False)
 
 
 def _scores_apply(task: Task) -> bool:
     return _usual(task) and not any(one.optimal for one in task.found) and bool(task.odds)
-
-
-def _sums_apply(task: Task) -> bool:
-    if not _scores_apply(task):
-        return False
-    # With one group of two outcomes, each count is a sum already.
-    return not task.counts or [len(group.outcomes) for group in task.counts.groups] != [2]
 
 
 def _risky_counts_apply(task: Task) -> bool:
@@ -114,28 +110,28 @@ def _risky_counts_apply(task: Task) -> bool:
 
 
 def _trees_apply(task: Task) -> bool:
-    """Sampling is slow, and gains little beside the best policy over counts."""
-    return _risky(task) and (task.listable or "risk-counts" not in task.found.values())
+    """Sampling is slow, and gains little beside a table whose rates of failure are exact."""
+    exact = any(one.risky and not by.may_be_rejected for one, by in task.found.items())
+    return _risky(task) and (task.enumerable or not exact)
 
 
 def _dont_care_applies(task: Task) -> bool:
-    return _risky(task) and task.listable and task.combinations <= _QUICK_TO_LIST
+    return _risky(task) and task.enumerable and task.combinations <= _QUICK_TO_ENUMERATE
 
 
 STRATEGIES = (
     Strategy("rules", "rules:candidates", lambda t: t.problem.rules),
-    Strategy("published", "baseline.published:candidates", lambda t: t.problem.settings.search),
+    Strategy("published", "published:candidates", lambda t: t.problem.settings.search),
     Strategy("controller", "controller.candidates:candidates", _controller_applies),
-    Strategy("priced", "dead_inputs:within_limits", _priced_applies),
-    Strategy("counts", "structured.alike:candidates", _counts_apply),
-    Strategy("risk-counts", "risk.over_counts:candidates", _risky_counts_apply),
-    Strategy("risk-tree", "risk.trees:grown_candidates", _trees_apply, may_be_rejected=True),
-    Strategy("risk-score", "risk.trees:score_candidates", _trees_apply, may_be_rejected=True),
-    Strategy("failing", "exact.failing:candidates", _failing_applies),
-    Strategy("listed", "exact.candidates:candidates", _listing_applies),
-    Strategy("bounded", "structured.bounded:candidates", _bounds_apply, may_be_rejected=True),
-    Strategy("sums", "structured.sums:candidates", _sums_apply),
-    Strategy("scores", "structured.scores:candidates", _scores_apply),
-    Strategy("risk-pruned", "risk.trees:pruned_candidates", _trees_apply, may_be_rejected=True),
-    Strategy("risk-dont-care", "risk.dont_care:candidates", _dont_care_applies),
+    Strategy("lagrangian", "dead_inputs:within_limits", _lagrangian_applies),
+    Strategy("counts", "counts.always:candidates", _counts_apply),
+    Strategy("counts", "counts.risky:candidates", _risky_counts_apply),
+    Strategy("pruned", "risk.trees:grown_candidates", _trees_apply, may_be_rejected=True),
+    Strategy("scores", "risk.trees:score_candidates", _trees_apply, may_be_rejected=True),
+    Strategy("failing", "enumerated.failing:candidates", _failing_applies),
+    Strategy("enumerated", "enumerated.candidates:candidates", _enumeration_applies),
+    Strategy("bounded", "bounded:candidates", _bounds_apply, may_be_rejected=True),
+    Strategy("scores", "scores.always:candidates", _scores_apply),
+    Strategy("pruned", "risk.trees:pruned_candidates", _trees_apply, may_be_rejected=True),
+    Strategy("enumerated", "risk.refine:candidates", _dont_care_applies),
 )

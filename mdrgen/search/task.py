@@ -11,11 +11,12 @@ from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import Reference, enumerable, grid_shape, tabulate
 from mdrgen.progress import Progress, quiet
 from mdrgen.search.choose import Candidate
-from mdrgen.search.exact.optimal_tree import MOST_ASSIGNMENTS
+from mdrgen.search.tree_values import MOST_ASSIGNMENTS, assignments
 
 if TYPE_CHECKING:
     from mdrgen.analysis.counts import Counts
     from mdrgen.analysis.odds import Odds
+    from mdrgen.search.strategies import Strategy
 
 T = TypeVar("T")
 
@@ -30,8 +31,8 @@ class Task:
     advise: bool = True
     """Whether a refusal should say what would work, which takes further searches."""
 
-    found: dict[Candidate, str] = field(default_factory=dict)
-    """The candidates so far, each with the name of its strategy."""
+    found: dict[Candidate, "Strategy"] = field(default_factory=dict)
+    """The candidates so far, each with its strategy."""
 
     attempt: int = 0
     """How often the certifier's rejections have called for more caution."""
@@ -67,7 +68,7 @@ class Task:
         return prod(grid_shape(self.problem))
 
     @cached_property
-    def listable(self) -> bool:
+    def enumerable(self) -> bool:
         """Whether to list every combination of readings. A risk is quicker over few counts."""
         if self.problem.promise.risk is not None and self.counts:
             many = max(2**17, 1000 * prod(self.counts.final_sizes))
@@ -77,7 +78,7 @@ class Task:
     @property
     def exact(self) -> bool:
         """Whether the optimal tree can be found."""
-        return prod(radix + 1 for radix in grid_shape(self.problem)) <= MOST_ASSIGNMENTS
+        return assignments(grid_shape(self.problem)) <= MOST_ASSIGNMENTS
 
     def reference(self) -> Reference:
         """List the reference. It may take a gigabyte, so it is kept only where it is used again."""
@@ -87,7 +88,7 @@ class Task:
 
     @cached_property
     def counts(self) -> "Counts | None":
-        """The counts of interchangeable sensors, if some are and the counts can be listed."""
+        """The counts of interchangeable sensors, if some are and the counts can be enumerated."""
         if self.combinations <= _FEW_COMBINATIONS and self.problem.promise.risk is None:
             return None
         from mdrgen.analysis.counts import counts_of

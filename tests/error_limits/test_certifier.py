@@ -9,7 +9,7 @@ from mdrgen.certify import certify
 from mdrgen.certify.error_rates import certify_error_rates, measure_error_rates
 from mdrgen.compiler import solve
 from mdrgen.errors import CheckError
-from mdrgen.search.priced import candidates
+from mdrgen.search.lagrangian import candidates
 from mdrgen.table.decode import decode
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node
 from mdrgen.table.encode import encodings
@@ -88,9 +88,9 @@ def test_possible_readings_may_not_be_called_impossible():
 
 
 def test_a_search_that_spends_more_than_its_limits_is_caught(monkeypatch):
-    honest = candidates.PricedSearch.limits
+    honest = candidates.LagrangianSearch.limits
     monkeypatch.setattr(
-        candidates.PricedSearch,
+        candidates.LagrangianSearch,
         "limits",
         lambda search, promise: honest(search, promise.scaled(1.5)),
     )

@@ -13,7 +13,7 @@ from mdrgen.model.sampling import sample
 from mdrgen.problem.problem import Sensor, Settings, Target
 from mdrgen.progress import quiet
 from mdrgen.search import advice
-from mdrgen.search.priced.prediction import Predictor
+from mdrgen.search.lagrangian.prediction import Predictor
 from mdrgen.table.decode import decode
 from mdrgen.table.diagram import answer_index
 from mdrgen.table.walk import walk
@@ -107,7 +107,7 @@ def test_past_listing_the_certified_rates_are_those_of_sampled_worlds(problem):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_junction_tree_predicts_each_sensor_as_plain_inference_does(seed, monkeypatch):
-    monkeypatch.setattr("mdrgen.search.priced.prediction.common_causes", lambda *_: None)
+    monkeypatch.setattr("mdrgen.search.lagrangian.prediction.common_causes", lambda *_: None)
     problem = whole(random_problem(seed, sensors=6, zeros=0.0))
     names, predictor = [sensor.variable for sensor in problem.sensors], Predictor(problem)
     readings, known = np.array([[1, -2, -1, 0, -2, -2]]), {names[0]: 1, names[3]: 0}

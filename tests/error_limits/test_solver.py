@@ -9,12 +9,12 @@ import pytest
 
 import mdrgen
 from mdrgen.errors import MdrgenError
-from mdrgen.search.priced import program
-from mdrgen.search.priced.program import LinearProgram
+from mdrgen.search.lagrangian import program
+from mdrgen.search.lagrangian.program import LinearProgram
 
 BESIDE_A_CALLER = """
 import highspy
-from mdrgen.search.priced.program import LinearProgram
+from mdrgen.search.lagrangian.program import LinearProgram
 
 def theirs():
     highs = highspy.Highs()

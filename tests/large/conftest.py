@@ -4,8 +4,8 @@ import pytest
 
 from mdrgen.analysis import situations
 from mdrgen.certify import sampled as certifier
-from mdrgen.search.risk import running_score as scores
 from mdrgen.search.risk import trees as risk
+from mdrgen.search.scores import risky as scores
 
 
 @pytest.fixture(autouse=True)

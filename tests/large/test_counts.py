@@ -17,10 +17,10 @@ from mdrgen.model.network import Network
 from mdrgen.problem.problem import Settings, Target
 from mdrgen.problem.reference import tabulate
 from mdrgen.progress import quiet
-from mdrgen.search.cells import cells_of
-from mdrgen.search.exact.candidates import diagrams
-from mdrgen.search.risk import over_counts
-from mdrgen.search.structured.alike import counted_candidates
+from mdrgen.search.counts import risky
+from mdrgen.search.counts.always import counted_candidates
+from mdrgen.search.enumerated.candidates import diagrams
+from mdrgen.search.enumerated.cells import cells_of
 from mdrgen.search.task import Task
 from mdrgen.table.diagram import IMPOSSIBLE, answer_ref
 from tests.large.families import SETTINGS, assert_same, detectors, flag, posed, symmetric, witnesses
@@ -53,7 +53,7 @@ def test_counted_diagrams_pass_full_enumeration_with_the_same_figures(kind):
 def test_a_risk_over_counts_is_the_risk_over_all_combinations(kind):
     for seed in (0, 2, 4, 5):
         problem, _ = symmetric(kind, seed, replace(SETTINGS[seed % 5], risk=0.05))
-        found = list(over_counts.candidates(Task(problem)))
+        found = list(risky.candidates(Task(problem)))
         assert found
         for candidate in found:
             check_structure(problem, candidate.diagram)

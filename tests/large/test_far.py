@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from mdrgen.analysis.ranges import ranges_of
-from mdrgen.certify.bounded import certify_bounded
 from mdrgen.certify.crosscheck import check_ranges
+from mdrgen.certify.large import certify_bounded
 from mdrgen.compiler import solve
 from mdrgen.errors import CheckError, TooLargeError
 from mdrgen.problem.problem import Settings
 from mdrgen.problem.reference import grid_readings, tabulate
-from mdrgen.search.structured.bounded import by_swing
+from mdrgen.search.bounded import by_swing
 from mdrgen.table.decode import decode
 from tests.large.families import chain, detectors, failure_rates, flag, posed
 from tests.support import random_problem

@@ -12,6 +12,7 @@ import pytest
 
 from mdrgen.analysis.ranges import part_of
 from mdrgen.analysis.situations import samples, shares, situations
+from mdrgen.certify import certify
 from mdrgen.certify.enumeration import certify_enumerated
 from mdrgen.certify.large import certify_large
 from mdrgen.certify.sampled import certify_sampled
@@ -23,10 +24,10 @@ from mdrgen.model.inference import posterior
 from mdrgen.model.network import Network
 from mdrgen.problem.problem import Peer, Settings, Target
 from mdrgen.problem.reference import grid_readings, tabulate
+from mdrgen.search.extremes import never_failing_costs_more
 from mdrgen.search.risk import dataset as rows
-from mdrgen.search.risk.cost_floor import never_failing_costs_more
-from mdrgen.search.risk.running_score import running_scores
 from mdrgen.search.risk.trees import grown_candidates
+from mdrgen.search.scores.risky import running_scores
 from mdrgen.search.task import Task
 from mdrgen.table.decode import decode
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram, Node, answer_ref
@@ -100,7 +101,7 @@ def test_thinned_rows_still_give_a_table_that_is_certified_exactly(monkeypatch):
     monkeypatch.setattr(rows, "_MOST_ROWS", 2**12)
     monkeypatch.setattr(rows, "_BLOCK_ROWS", 2**11)
     problem = detectors(14, Settings(risk=0.05))
-    dataset = rows.listed_dataset(problem, tabulate(problem), 0.05)
+    dataset = rows.enumerated_dataset(problem, tabulate(problem), 0.05)
     assert len(dataset.fit.mass) < 2**13
     best = next(grown_candidates(on_rows(problem, dataset)))
     assert certify_enumerated(problem, best.diagram).expected_cost == pytest.approx(
@@ -173,9 +174,9 @@ def test_every_proof_rejects_a_confident_answer_that_is_mostly_wrong(few_paths, 
     if not few_paths:
         monkeypatch.setattr("mdrgen.certify.sampled.checked_by_inference", lambda *_: False)
     diagram = Diagram((Node(0, (answer_ref(0), answer_ref(1))),), ((0,), (250,)), 0)
-    for certify in (certify_enumerated, certify_large, partial(certify_sampled, attempt=0)):
+    for proof in (certify_enumerated, certify_large, partial(certify_sampled, attempt=0)):
         with pytest.raises(CheckError, match=r"answers 0.98 for x=true, .* probability is 0.[12]"):
-            certify(rare_fault(alike=True), diagram)
+            proof(rare_fault(alike=True), diagram)
 
 
 def test_a_sampled_tree_is_calibrated_where_no_sample_shows_a_false_alarm():
@@ -185,7 +186,7 @@ def test_a_sampled_tree_is_calibrated_where_no_sample_shows_a_false_alarm():
     assert worst_miscalibration(problem, diagram) <= 0.05
 
 
-def test_many_weak_sensors_share_nodes_by_a_running_score():
+def test_many_weak_sensors_get_a_scored_table():
     rng = np.random.default_rng(0)
     rates = [[rng.uniform(0.3, 0.4), rng.uniform(0.6, 0.7)] for _ in range(25)]
     sensors = [flag(f"s{i}", ("x",), rate) for i, rate in enumerate(rates)]
@@ -193,10 +194,27 @@ def test_many_weak_sensors_share_nodes_by_a_running_score():
     dataset, prices = rows.sampled_dataset(problem, 0.03, share=0.5), np.full(2, 1000.0)
     score = next(running_scores(problem, dataset, prices))
     best = score.pruned(1e-5, prices)
-    diagram = score.candidate(best.plan).diagram
+    table = score.candidate(best.plan).table
+    assert len(table.data) < 5 * 25 + 128
+    diagram = decode(table, problem)
     check_structure(problem, diagram)
     assert failure_rates(problem, diagram, 20_000) == pytest.approx(best.rates, abs=0.01)
     assert best.rates.max() < 0.05
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.usefixtures("any_answers")
+def test_a_scored_table_fails_as_often_as_its_search_says(settings):
+    problem = detectors(8, replace(settings, risk=0.2), failure=0.1)
+    dataset, prices = rows.enumerated_dataset(problem, tabulate(problem), 0.2), np.full(2, 300.0)
+    scores = list(running_scores(problem, dataset, prices))
+    assert scores
+    for score in scores:
+        best = score.pruned(1e-5, prices)
+        found = score.candidate(best.plan)
+        exact = certify(problem, found.table)
+        assert exact.failure_rates == pytest.approx(best.rates, abs=1e-9)
+        assert exact.expected_cost == pytest.approx(found.cost)
 
 
 def in_replies(problem, size, failing=0):

@@ -6,10 +6,10 @@ import pytest
 
 from mdrgen.analysis.odds import odds_of
 from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.summed import certify_summed
+from mdrgen.certify.large import certify_summed
 from mdrgen.compiler import solve
 from mdrgen.problem.problem import Settings
-from mdrgen.search.structured.scores import scored_candidates
+from mdrgen.search.scores.always import scored_candidates
 from mdrgen.table.decode import decode
 from tests.large.families import assert_same, detectors, failure_rates
 

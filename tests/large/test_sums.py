@@ -8,15 +8,15 @@ from mdrgen.analysis.counts import counts_of
 from mdrgen.analysis.odds import odds_of
 from mdrgen.certify import certify
 from mdrgen.certify.enumeration import certify_enumerated
+from mdrgen.certify.large import certify_summed
 from mdrgen.certify.structure import check_structure
-from mdrgen.certify.summed import certify_summed
 from mdrgen.compiler import solve
 from mdrgen.errors import CheckError
 from mdrgen.model.network import Network
 from mdrgen.problem.problem import Peer, Settings, Target
 from mdrgen.progress import quiet
-from mdrgen.search.structured.alike import counted_candidates
-from mdrgen.search.structured.sums import summed_candidates
+from mdrgen.search.counts.always import counted_candidates
+from mdrgen.search.scores.intervals import summed_candidates
 from mdrgen.table.decode import decode
 from tests.large.families import (
     SETTINGS,

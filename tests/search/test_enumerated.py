@@ -10,9 +10,9 @@ from mdrgen.errors import PromiseError
 from mdrgen.model.network import Network, Variable
 from mdrgen.problem.problem import Problem, Sensor, Settings, Target
 from mdrgen.search.accept import acceptable
-from mdrgen.search.anneal import schedule as polish
 from mdrgen.search.answers import shared_answers
-from mdrgen.search.exact import greedy, job
+from mdrgen.search.enumerated import anneal as polish
+from mdrgen.search.enumerated import candidates, optimal_tree
 from mdrgen.table.decode import decode
 from tests.common.networks import Case, detectors, grid
 from tests.search.brute import optimum, worlds
@@ -89,7 +89,7 @@ def test_readings_that_matter_only_together_are_read():
 
 
 def test_merging_makes_a_large_tree_small(monkeypatch):
-    monkeypatch.setattr("mdrgen.search.structured.scores.candidates", lambda task: [])
+    monkeypatch.setattr("mdrgen.search.scores.always.candidates", lambda task: [])
     case = Case("", detectors(12, 5), "x", "true")
     tree, merged = solve(case.problem(Settings(minimize="leaves"))), solve(case.problem(Settings()))
     assert merged.table.nodes < tree.certificate.leaves / 4
@@ -103,8 +103,8 @@ def test_a_table_that_reads_nothing_gives_the_nearest_code():
 def test_the_greedy_tree_keeps_the_promise_and_is_nearly_optimal(monkeypatch):
     problem = Case("", grid(5, 1), "h1", "true").problem(Settings(minimize="cost"))
     exact = solve(problem)
-    monkeypatch.setattr(job, "MOST_ASSIGNMENTS", 3**5)
-    monkeypatch.setattr(greedy, "MOST_ASSIGNMENTS", 3**5)
+    monkeypatch.setattr(candidates, "MOST_ASSIGNMENTS", 3**5)
+    monkeypatch.setattr(optimal_tree, "MOST_ASSIGNMENTS", 3**5)
     solution = solve(problem)
     assert not solution.optimal
     assert solution.certificate.expected_cost <= 1.1 * exact.certificate.expected_cost

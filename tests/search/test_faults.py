@@ -14,9 +14,9 @@ from mdrgen.model.network import Count, Variable
 from mdrgen.problem.problem import Settings, Target
 from mdrgen.problem.reference import enumerable, tabulate
 from mdrgen.progress import quiet
-from mdrgen.search.cells import cells_of
-from mdrgen.search.exact.job import Job
-from mdrgen.search.structured import sums
+from mdrgen.search.enumerated.candidates import Job
+from mdrgen.search.enumerated.cells import cells_of
+from mdrgen.search.scores.intervals import summed_candidates
 from mdrgen.search.task import Task
 from mdrgen.table.decode import decode
 from mdrgen.text import percent, rounded_down, rounded_up
@@ -58,7 +58,9 @@ def test_a_cap_on_flash_is_met_if_any_strategy_meets_it():
     rates = [(0.2, 0.7), (0.3, 0.6), (0.1, 0.5)]
     sensors = [flag(f"s{i}", ("x",), rates[i % 3]) for i in range(27)]
     problem = posed([flag("x", (), 0.3), *sensors], Settings())
-    tables = (t for one in sums.candidates(Task(problem)) for t in one.tables(problem))
+    tables = (
+        t for one in summed_candidates(problem, Task(problem).odds) for t in one.tables(problem)
+    )
     smallest = min(len(table.data) for table in tables)
     assert len(solve(problem.with_settings(flash=smallest)).table.data) <= smallest
 

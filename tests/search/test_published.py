@@ -12,8 +12,8 @@ from mdrgen.errors import PromiseError
 from mdrgen.model.independence import d_separated
 from mdrgen.model.network import Network, Variable
 from mdrgen.problem.problem import SILENT, Peer, Problem, Sensor, Settings, Target
-from mdrgen.search.baseline import published
-from mdrgen.search.baseline.published import published_tree
+from mdrgen.search import published
+from mdrgen.search.published import published_tree
 from mdrgen.table.diagram import IMPOSSIBLE, answer_index
 from tests.common.networks import detectors, grid, reference_cases
 from tests.support import needs_shared, random_problem

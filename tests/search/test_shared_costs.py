@@ -11,13 +11,13 @@ from mdrgen.analysis.odds import odds_of
 from mdrgen.certify.counted import certify_counted
 from mdrgen.certify.enumeration import certify_enumerated
 from mdrgen.certify.error_rates import measure_error_rates
-from mdrgen.certify.summed import certify_summed
+from mdrgen.certify.large import certify_summed
 from mdrgen.compiler import compile_deployment, solve
 from mdrgen.deployment import load_deployment
 from mdrgen.errors import PromiseError
 from mdrgen.problem.problem import Settings, SharedCost
 from mdrgen.progress import quiet
-from mdrgen.search.structured.alike import counted_candidates
+from mdrgen.search.counts.always import counted_candidates
 from mdrgen.table.decode import decode
 from mdrgen.table.walk import walk
 from tests.common.time_models import TimeModel, TimeSensor

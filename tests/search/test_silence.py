@@ -12,15 +12,15 @@ from mdrgen.analysis.odds import odds_of
 from mdrgen.certify.counted import certify_counted
 from mdrgen.certify.enumeration import certify_enumerated
 from mdrgen.certify.failing import certify_failing
+from mdrgen.certify.large import certify_summed
 from mdrgen.certify.structure import check_structure
-from mdrgen.certify.summed import certify_summed
 from mdrgen.compiler import solve
 from mdrgen.errors import CheckError, PromiseError
 from mdrgen.evaluate.answers import broken
 from mdrgen.evaluate.decisions import Status, TableRunner
 from mdrgen.problem.problem import Settings
 from mdrgen.problem.reference import grid_readings, tabulate
-from mdrgen.search.exact import failing
+from mdrgen.search.enumerated import failing
 from mdrgen.search.task import Task
 from mdrgen.table.decode import decode
 from mdrgen.table.diagram import answer_ref

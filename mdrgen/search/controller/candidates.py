@@ -16,7 +16,7 @@ from mdrgen.search.controller.evaluation import Controller, Environment, environ
 from mdrgen.search.controller.fallback import Fallbacks
 from mdrgen.search.controller.restarts import Restarts
 from mdrgen.search.dead_inputs import within_limits
-from mdrgen.search.priced.advice import allowing, written
+from mdrgen.search.lagrangian.advice import allowing, written
 from mdrgen.search.task import Task
 from mdrgen.table.controller import Action
 from mdrgen.table.encode import encodings

@@ -84,9 +84,9 @@ def dataset_of(task: Task) -> RiskDataset:
     """Return the rows of a problem that has a risk: listed if they can be, or else sampled."""
     problem, risk = task.problem, task.problem.promise.risk
     assert risk is not None
-    if task.listable:
+    if task.enumerable:
         refuse_unreachable_alarm(problem, task.reference().posterior.max(axis=0))
-        return listed_dataset(problem, task.reference(), risk)
+        return enumerated_dataset(problem, task.reference(), risk)
     least = least_risk(problem)
     if least == 1:
         raise GaveUpError("a risk needs too many samples of a model that is so densely connected")
@@ -109,7 +109,7 @@ def _too_rare(problem: Problem, situation: Situation, seen: int) -> GaveUpError:
     return GaveUpError(message)
 
 
-def listed_dataset(problem: Problem, reference: Reference, risk: float) -> RiskDataset:
+def enumerated_dataset(problem: Problem, reference: Reference, risk: float) -> RiskDataset:
     """Take every possible combination; or of very many, the heavy ones and some of the rest."""
     cases, possible = situations(problem, exact=True), np.flatnonzero(reference.mass)
 

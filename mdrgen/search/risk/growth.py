@@ -10,7 +10,7 @@ from mdrgen.analysis.partial import posterior_given
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.search.accept import acceptable
-from mdrgen.search.answer_cover import columns_of, nearest, popular, within
+from mdrgen.search.answers import columns_of, most_accepted, nearest, within
 from mdrgen.search.risk.dataset import RiskDataset, WeightedRows
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram, Ref
 
@@ -115,12 +115,14 @@ class _Grower:
             above = self.nodes[leaf.parent].points
             return (above[[0] * len(above)],) * 3
         coding, low, high, penalty = fit.coding, fit.low[rows], fit.high[rows], self.penalty[rows]
-        points = columns_of(coding, [popular(coding, low, high, penalty)])
+        points = columns_of(coding, [most_accepted(coding, low, high, penalty)])
         if not self.problem.promise.decides:
             return self._with_room(points, 0, coding.total)
         others = penalty * ~within(points, low, high)[:, 0]
         second = (
-            columns_of(coding, [popular(coding, low, high, others)]) if others.any() else points
+            columns_of(coding, [most_accepted(coding, low, high, others)])
+            if others.any()
+            else points
         )
         points = np.concatenate([points, second])
         return points, points.copy(), points.copy()
@@ -132,7 +134,7 @@ class _Grower:
         fit, coding, rows = self.dataset.fit, self.dataset.fit.coding, leaf.rows[0]
         low, high = np.maximum(fit.low[rows], least), np.minimum(fit.high[rows], most)
         if (usable := coding.feasible(low, high)).any():
-            answer = popular(coding, low[usable], high[usable], self.penalty[rows[usable]])
+            answer = most_accepted(coding, low[usable], high[usable], self.penalty[rows[usable]])
         else:
             answer = nearest(coding, least, most, mean)
         return self._with_room(columns_of(coding, [answer]), least, most)

@@ -1,21 +1,88 @@
-"""Cost-complexity pruning of a grown tree, and the merging of its equal subtrees."""
+"""Cost-complexity pruning, and the Lagrange multipliers at which the best cut keeps its risk."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from mdrgen.analysis.partial import possible
 from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.problem.problem import SILENT
+from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.search.accept import Coding
-from mdrgen.search.answer_cover import nearest
-from mdrgen.search.answers import shared_answers
+from mdrgen.search.answers import few_answers
 from mdrgen.search.choose import Candidate
 from mdrgen.search.risk.dataset import RiskDataset
 from mdrgen.search.risk.growth import GrownNode
-from mdrgen.search.risk.prices import Priced
 from mdrgen.table.diagram import IMPOSSIBLE, DiagramBuilder, Node
+
+T = TypeVar("T")
+
+_STEPS = 24
+"""Steps of adjusting the prices. More come nearer to the risk, and each prunes the diagram once."""
+
+_LONGEST_STRIDE = 20
+"""The longest step in the log of a price. If that does not keep the risk, no price will."""
+
+
+@dataclass(frozen=True, eq=False)
+class Relaxation(Generic[T]):
+    """The plan that is best at some prices of failure."""
+
+    plan: T
+    prices: Floats
+    objective: float
+    """Its expected cost, and the charge for its nodes."""
+
+    rates: Floats
+
+
+def tuned(
+    solve: Callable[[Floats], Relaxation[T]], prices: Floats, allowed: Floats
+) -> Relaxation[T]:
+    """Return the cheapest plan met that keeps within `allowed`, or else the nearest to that.
+
+    Each price moves by a factor that shrinks whenever its rate crosses the limit. Plans change in
+    jumps, so the limits may never all hold at once; the last steps therefore only raise prices.
+    """
+
+    def rank(one: Relaxation[T]) -> tuple[float, float]:
+        return max(float((one.rates / allowed).max()), 1), one.objective
+
+    latest = best = solve(prices)
+    strides, before = np.full(len(prices), 1.0), latest.rates > allowed
+    for _ in range(_STEPS):
+        over = latest.rates > allowed
+        strides = np.minimum(strides * np.where(over == before, 1.15, 0.45), 3)
+        latest = solve(latest.prices * np.exp(np.where(over, strides, -strides)))
+        best, before = min(best, latest, key=rank), over
+        if strides.max() < 0.01:
+            break
+        if (latest.rates > 1.5 * allowed).any() and latest.prices.max() > 1e4 * prices.max():
+            return best
+    stride = 0.02
+    while (over := latest.rates > allowed).any() and stride < _LONGEST_STRIDE:
+        latest = solve(latest.prices * np.exp(stride * over))
+        best, stride = min(best, latest, key=rank), stride * 1.7
+    return best
+
+
+def node_charges(problem: Problem) -> list[float]:
+    """Return the costs that a node must save to be kept, for ever smaller diagrams."""
+    typical = (
+        float(np.mean([problem.costs.of(channel) for channel in problem.channels] or [0])) or 1
+    )
+    settings = problem.settings
+    shares = [1e-5, 1e-4, 1e-3]
+    if settings.minimize in ("flash", "leaves") or settings.flash is not None:
+        shares += [1e-2, 1e-1, 10]
+    return [typical * share for share in shares]
+
+
+def first_prices(problem: Problem, risk: float, situations: int) -> Floats:
+    """Guess that halving the failures in one situation takes a part of one more reading."""
+    return np.full(situations, 1e5 * node_charges(problem)[0] / risk / situations)
+
 
 Cut = tuple[Bools, Ints]
 """For each node, whether it reads on, and its best answer if it does not."""
@@ -49,7 +116,7 @@ class GrownTree:
         failures = np.array([grown.failures for grown in nodes])
         return cls(dataset.fit.coding, nodes, failures, costs, generations)
 
-    def pruned(self, charge: float, prices: Floats) -> Priced[Cut]:
+    def pruned(self, charge: float, prices: Floats) -> Relaxation[Cut]:
         """Prune by the rows to fit; the objective and the rates are those of the rows to check."""
         priced = np.einsum("tos,s->to", self.failures[:, 0], prices)
         picks, every = priced.argmin(axis=1), np.arange(len(priced))
@@ -60,7 +127,7 @@ class GrownTree:
             below[:, :2] += self.costs[parents] + charge
             better = below[:, 0] < sums[parents, 0]
             sums[parents[better]], reads[parents] = below[better], better
-        return Priced((reads, picks), prices, float(sums[0, 1]), sums[0, 2:])
+        return Relaxation((reads, picks), prices, float(sums[0, 1]), sums[0, 2:])
 
     def candidate(self, cut: Cut) -> Candidate:
         reads, picks = cut
@@ -75,15 +142,9 @@ class GrownTree:
         points, low, high = np.array(
             [[a[picks[i]] for a in (nodes[i].points, nodes[i].low, nodes[i].high)] for i in ends]
         ).transpose(1, 0, 2)
-        labels, low, high = shared_answers(coding, low, high)
-        mass = np.array([nodes[index].mass[0] for index in ends]) + 1e-300
-        means = np.array([np.bincount(labels, mass * column) for column in points.T])
-        means = (means / np.bincount(labels, mass) / coding.total).T
-        builder = DiagramBuilder()
-        answers = [
-            builder.answer(nearest(coding, *row)) for row in zip(low, high, means, strict=True)
-        ]
-        refs |= {index: answers[label] for index, label in zip(ends, labels, strict=True)}
+        mass, builder = np.array([nodes[index].mass[0] for index in ends]), DiagramBuilder()
+        answers = few_answers(coding, low, high, points / coding.total, mass)
+        refs |= dict(zip(ends, map(builder.answer, answers), strict=True))
         cost = 0.0
         for index in reversed(kept):
             if reads[index]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,9 +13,8 @@ from mdrgen.problem.problem import Problem
 from mdrgen.search.choose import Candidate
 from mdrgen.search.risk.dataset import RiskDataset, dataset_of
 from mdrgen.search.risk.growth import grown
-from mdrgen.search.risk.prices import Priced, first_prices, node_charges, tuned
-from mdrgen.search.risk.pruning import GrownTree
-from mdrgen.search.risk.running_score import running_scores
+from mdrgen.search.risk.pruning import GrownTree, Relaxation, first_prices, node_charges, tuned
+from mdrgen.search.scores.risky import must_unroll, running_scores
 from mdrgen.search.task import Task
 
 _MOST_NODES = 24_000
@@ -36,7 +36,7 @@ _HEADROOM = 1.5
 class Prunable(Protocol):
     """An overgrown diagram, which can be cut back to suit any prices of failure."""
 
-    def pruned(self, charge: float, prices: Floats) -> Priced[Any]: ...
+    def pruned(self, charge: float, prices: Floats) -> Relaxation[Any]: ...
 
     def candidate(self, plan: Any, /) -> Candidate: ...
 
@@ -63,7 +63,9 @@ def score_candidates(task: Task) -> Iterator[Candidate]:
         dataset = _dataset(task)
         prices = first_prices(task.problem, dataset.risk, len(dataset.noise))
         for score in running_scores(task.problem, dataset, prices):
-            yield from _pruned(task, score, prices)
+            # Stopping sooner makes a scored table no smaller, so one size of it is enough.
+            sizes = None if must_unroll(task.problem) else 1
+            yield from islice(_pruned(task, score, prices), sizes)
 
 
 def pruned_candidates(task: Task) -> Iterator[Candidate]:

@@ -1,1 +1,0 @@
-"""Simulated annealing, which merges the nodes of a diagram within a limit on its cost."""

@@ -1,1 +1,0 @@
-"""Kim and Lesser's published search, kept as the baseline to compare against."""

@@ -1,0 +1,1 @@
+"""The searches for interchangeable sensors, where only the counts of their readings matter."""

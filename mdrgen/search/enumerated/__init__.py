@@ -1,0 +1,1 @@
+"""The search that goes through every combination of readings: an optimal tree, then annealing."""

@@ -1,1 +1,0 @@
-"""The search for problems whose combinations of readings can all be listed."""

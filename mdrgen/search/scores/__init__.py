@@ -1,0 +1,1 @@
+"""The searches for sensors whose log-odds add up, exactly or nearly so."""
