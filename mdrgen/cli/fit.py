@@ -1,4 +1,4 @@
-"""`mdrgen fit`: a deployment and its model, from logs."""
+"""`mdrgen fit`: a deployment from logs."""
 
 import shlex
 from collections.abc import Iterator
@@ -61,10 +61,10 @@ def command(
     output: Path,
     **options: Any,
 ) -> None:
-    """Learn DIR/mdrgen.toml and its model from logs.
+    """Learn DIR/mdrgen.toml from logs.
 
-    With --infer, chooses the sensors, their thresholds and a decision, by accuracy on held-out
-    rows against cost. With --deployment, learns the numbers of the given model.
+    With --infer, chooses the sensors, their thresholds and a decision, and measures them on rows
+    that guided no choice. With --deployment, learns the numbers of the given model.
     """
     from mdrgen.logs.fit.run import fit_logs
 
@@ -82,21 +82,25 @@ def command(
             **options,
         )
     echo_notes(fit.notes)
-    click.echo("\n\n".join(_blocks(fit, output, not plain_accuracy)))
+    click.echo("\n\n".join(_blocks(fit, output)))
 
 
-def _blocks(fit: "Fit", folder: Path, balanced: bool) -> Iterator[str]:
+def _blocks(fit: "Fit", folder: Path) -> Iterator[str]:
     period = f", with a period of {duration_text(fit.period)}" if fit.period else ""
     yield f"Fitted {fit.structure} to {fit.rows:,} rows{period}."
     if fit.designs:
-        accuracy = "balanced accuracy" if balanced else "accuracy"
-        headers = ["design", accuracy, "cost", "splits", "longest sleep", "columns"]
-        table = format_table(headers, map(_design_row, fit.designs))
-        hint = "\nCosts are means for a row, and sleeps are in rows. --budget takes another design."
+        best = max(design.accuracy for design in fit.designs)
+        headers = ["design", "score", "cost", "splits", "longest sleep", "columns"]
+        table = format_table(headers, (_design_row(design, best) for design in fit.designs))
+        hint = (
+            "\nScores are points of accuracy behind the best design. Costs are means for a row, "
+            "and sleeps are in rows.\n--budget takes another design."
+        )
         yield table + (hint if len(fit.designs) > 1 else "")
     if fit.sensors:
-        headers = ["sensor", "thresholds or states", "scale", "failure", "cost"]
-        yield format_table(headers, map(_sensor_row, fit.sensors))
+        headers = ["sensor", "thresholds or states", "scale", "cost", "failure"]
+        headers = headers[:-1] if fit.validation else headers
+        yield format_table(headers, (_sensor_row(each)[: len(headers)] for each in fit.sensors))
     if fit.tables:
         yield format_table(
             ["table", "variables", "whole cases", "numbers"],
@@ -107,13 +111,14 @@ def _blocks(fit: "Fit", folder: Path, balanced: bool) -> Iterator[str]:
         )
     if fit.validation:
         yield from _validation(fit.validation)
-    model, toml = (printable(str(folder / name)) for name in fit.files)
-    yield f"Wrote {toml} and {model}. Next: mdrgen compile {shlex.quote(toml)} -o DIR"
+    paths = [printable(str(folder / name)) for name in reversed([*fit.files])]
+    yield f"Wrote {' and '.join(paths)}. Next: mdrgen compile {shlex.quote(paths[0])} -o DIR"
 
 
-def _design_row(design: "FittedDesign") -> list[str]:
+def _design_row(design: "FittedDesign", best: float) -> list[str]:
     columns = listing(design.columns, 5) + (" (derived signals)" if design.derived else "")
-    figures = f"{design.accuracy:.1%}", f"{design.cost:.3g}", design.splits, design.longest_sleep
+    score = "best" if design.accuracy == best else f"{100 * (design.accuracy - best):.1f}"
+    figures = score, f"{design.cost:.3g}", design.splits, design.longest_sleep
     return ["chosen" if design.chosen else "", *map(str, figures), columns]
 
 
@@ -121,21 +126,24 @@ def _sensor_row(sensor: "FittedSensor") -> list[str]:
     row = [sensor.name, listing(sensor.thresholds or sensor.states) or "-"]
     if sensor.signal:
         return [*row, "-", "-", "-"]
-    return [*row, sensor.scale or "-", f"{sensor.failure:g}", f"{sensor.cost:g}"]
+    return [*row, sensor.scale or "-", f"{sensor.cost:g}", f"{sensor.failure:g}"]
 
 
 def _validation(validation: "Validation") -> Iterator[str]:
-    headers = ["class", "rows", "recall"]
+    headers = ["class", "rows", "spells", "recall"]
     if validation.classes[0].sleep:
         headers += ["sleep", "sleep in doubt", "wakes to change"]
-    rows = (
-        [c.name, f"{c.rows:,}", f"{c.recall:.1%}", str(c.sleep), str(c.recheck), str(c.patience)]
-        for c in validation.classes
-    )
-    yield format_table(headers, (row[: len(headers)] for row in rows))
+    rows = []
+    for own in validation.classes:
+        recall = "unknown" if own.recall is None else f"{own.recall:.1%}"
+        timing = map(str, (own.sleep, own.recheck, own.patience))
+        rows.append([own.name, f"{own.rows:,}", f"{own.spells:,}", recall, *timing][: len(headers)])
+    yield format_table(headers, rows)
+    low, high = validation.range
     yield (
-        f"Validation on held-out {validation.method}: balanced accuracy "
-        f"{validation.balanced_accuracy:.1%}, and {validation.accuracy:.2%} of rows right "
-        f"(majority baseline {validation.majority:.2%}).\n"
-        f"The model predicts a mean cost of {validation.expected_cost:.3g} for a row."
+        f"Validation on {validation.method}, which guided no choice: expect a balanced accuracy of "
+        f"{validation.balanced_accuracy:.1%} ({low:.1%} to {high:.1%}).\n"
+        f"{validation.accuracy:.2%} of those rows were right (majority baseline "
+        f"{validation.majority:.2%}). "
+        f"On this log a row costs {validation.expected_cost:.3g} on average."
     )

@@ -223,7 +223,7 @@ def _deployment(
         finished(agents, source, network, settings),
         _radio(top.get("radio")),
         {name: rules.spec(written[name], "") for name in inferred},
-        rules.idle(owners),
+        rules.idle(owners) if has_model else (),
         time_column=read_log_options(top).time,
         log_options=read_log_options(top),
         inputs=inputs,

@@ -6,10 +6,9 @@ from math import ceil, floor, log10
 import numpy as np
 
 from mdrgen.arrays import Floats, Ints
-from mdrgen.deployment.deployment import Conversion
-from mdrgen.deployment.inputs import raw_states
-from mdrgen.deployment.signals import HIGHEST, NO_VALUE
 from mdrgen.logs.read.log import Log
+from mdrgen.program.sensors import Conversion
+from mdrgen.program.signals import HIGHEST, NO_VALUE
 from mdrgen.text import decimal_text
 
 _STEPS = 10_000
@@ -38,7 +37,7 @@ def to_inputs(values: Floats, scale: Decimal) -> Ints:
 
 def to_states(values: Floats, conversion: Conversion) -> Ints:
     """Return what `NAME_state` gives for each value: a state, or `SILENT`."""
-    return raw_states(to_inputs(values, conversion.scale), conversion)
+    return conversion.states_of(to_inputs(values, conversion.scale))
 
 
 def in_units(raw: int, scale: Decimal) -> str:

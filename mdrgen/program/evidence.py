@@ -4,7 +4,7 @@ The two are separate types, so that no output can pass one off as the other.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from typing import ClassVar, Literal
 
@@ -139,7 +139,7 @@ class Measured:
 
     def of(self, digest: str) -> "Measured":
         """Return these figures with their checksum for the program that has this digest."""
-        figures = msgspec.json.encode(replace(self, checksum=digest), order="sorted")
+        figures = msgspec.json.encode(asdict(self) | {"checksum": digest}, order="sorted")
         return replace(self, checksum=sha256(figures).hexdigest()[:8])
 
 

@@ -73,13 +73,12 @@ def test_plain_accuracy_gives_up_a_rare_class_and_says_so(tmp_path):
     assert plain.validation.accuracy == plain.validation.majority
     assert "nothing beats guessing" in plain.notes[0]
     assert "'1' of 'y' is never answered" in plain.notes[1]
-    assert tomllib.loads(plain.files["mdrgen.toml"])["accuracy"] > 0.95
 
 
 def test_rows_sorted_by_class_are_shuffled_for_validation(tmp_path):
     label = np.arange(300) // 100
     found = fit(tmp_path, label, x=label * 10 + np.random.default_rng(0).integers(0, 8, 300))
-    assert (found.validation.method, found.validation.accuracy) == ("shuffled folds", 1)
+    assert (found.validation.method, found.validation.accuracy) == ("other rows", 1)
 
 
 def test_noise_gets_no_thresholds_where_the_good_sensor_has_gaps(tmp_path):
@@ -87,15 +86,7 @@ def test_noise_gets_no_thresholds_where_the_good_sensor_has_gaps(tmp_path):
     label = episodes(rng, 200, 0.5)
     temp = np.where(np.arange(200) % 10, 20 + 10 * label + rng.integers(0, 3, 200), -127)
     found = fit(tmp_path, label, temp=temp, rh=rng.integers(30, 70, 200))
-    assert [(s.name, s.failure, s.missing) for s in found.sensors] == [("temp", 0.1, (-127,))]
-
-
-def test_a_wide_model_still_gives_probabilities(tmp_path):
-    values = np.random.default_rng(0).integers(0, 2, (8, 13_000))
-    fit(tmp_path, 1 * (values.sum(0) > 6), **dict(zip("abcdefgh", values, strict=True)))
-    path = tmp_path / "fit/mdrgen.toml"
-    assert len(load_deployment(path).sensors) == 8
-    assert len(load_deployment(path, {"bound": 0.05}).sensors) == 7
+    assert [(s.name, s.missing) for s in found.sensors] == [("temp", (-127,))]
 
 
 def test_a_steady_column_beats_a_sharper_one_that_wanders(tmp_path):
@@ -158,8 +149,9 @@ def test_any_names_compile_as_they_stand(tmp_path, names):
     )
     for settings in ({}, {"bound": 0.05}, {"most_likely": True}, {"alarm": 0.5}):
         build = compile_deployment(load_deployment(tmp_path / "mdrgen.toml", settings))
-        assert set(build.deployment.network.names()) == {*names, "case"}
-        assert set(build.motes[0].sensors) == set(names[:2])
+        program, evidence = build.motes[0].program, build.motes[0].solution.evidence
+        assert [spec.column for spec in program.inputs] == [*names[:2]]
+        assert evidence.guarantee == ("none" if settings else "measured")
 
 
 @pytest.mark.parametrize(
@@ -185,22 +177,24 @@ def test_tiny_logs_fit_or_say_why(tmp_path):
             fit(tmp_path, label, x=x, y=y, z=rng.choice(["", "a", "b"], rows))
         except InputError:
             continue
-        fitted += len(load_deployment(tmp_path / "fit/mdrgen.toml").sensors) > 0
+        (mote,) = compile_deployment(load_deployment(tmp_path / "fit/mdrgen.toml")).motes
+        fitted += 1
+        assert mote.solution.evidence.guarantee == "measured"
     assert fitted > 5
 
 
 def test_only_a_fits_own_untouched_files_are_overwritten(tmp_path):
     log = write_log(tmp_path / "log.csv", {"x": [0, 1] * 9, "y": [0, 1] * 9})
     arguments = {"infer": "y", "sensors": ["x"]}
-    toml, model = tmp_path / "mdrgen.toml", tmp_path / "model.kb"
+    toml = tmp_path / "mdrgen.toml"
     toml.write_text("mine")
     with pytest.raises(InputError, match="was not written by"):
         fit_logs(log, tmp_path, **arguments)
-    assert (toml.read_text(), model.exists()) == ("mine", False)
+    assert toml.read_text() == "mine"
     fit_logs(log, tmp_path, force=True, **arguments)
     fit_logs(log, tmp_path, **arguments)
-    model.write_text(model.read_text() + "% tuned\n")
-    with pytest.raises(InputError, match=r"model\.kb: has been edited"):
+    toml.write_text(toml.read_text() + "# tuned\n")
+    with pytest.raises(InputError, match=r"mdrgen\.toml: has been edited"):
         fit_logs(log, tmp_path, **arguments)
 
 
@@ -210,8 +204,7 @@ def test_the_command_is_repeatable_and_says_what_it_chose(tmp_path):
         arguments = ["--infer", "ROOM", "--sensors", "light, s*", "-o", tmp_path / seed]
         done = run("fit", log, *arguments, env=os.environ | {"PYTHONHASHSEED": seed})
         assert done.returncode == 0
-    for name in ("mdrgen.toml", "model.kb"):
-        assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "2" / name).read_bytes()
+    assert (tmp_path / "1/mdrgen.toml").read_bytes() == (tmp_path / "2/mdrgen.toml").read_bytes()
     (agent,) = tomllib.loads((tmp_path / "1/mdrgen.toml").read_text())["agents"]
     assert agent["infer"] == ["room"]
     assert all(word in done.stdout for word in [*agent["sensors"], "Validation"])

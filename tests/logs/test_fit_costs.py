@@ -44,10 +44,7 @@ def recall(agent):
 def test_the_cheaper_of_two_like_sensors_is_read_and_the_other_backs_it_up(tmp_path, rng, label):
     columns = {"co2": label, "light": label, "noise": rng.integers(0, 2, ROWS), "label": label}
     fit, replay = built(tmp_path, columns, costs={"*": 2, "co2": 50}, wake_cost=3)
-    assert {s.name: (s.cost, s.failure) for s in fit.sensors} == {
-        "co2": (50, 0.001),
-        "light": (2, 0.001),
-    }
+    assert {s.name: s.cost for s in fit.sensors} == {"co2": 50, "light": 2}
     assert (replay().cost, recall(replay())) == (5, 1)
     broken = replay(light=[""] * ROWS)
     assert (broken.cost, recall(broken)) == (55, 1)
@@ -118,7 +115,6 @@ def test_with_time_a_mote_sleeps_and_holds_within_its_budget(tmp_path, rng):
     columns = {"time": np.arange(8000) * 30, "pir": pir, "label": label}
     fit, replay = built(tmp_path, columns, time="time", wake_cost=3, budget=1)
     assert 'period = "30s"' in fit.files["mdrgen.toml"]
-    assert '"label=1" = "4.17h"' in fit.files["mdrgen.toml"]
     agent = replay()
     assert recall(agent) > 0.95  # The sensor alone gives 0.8.
     assert agent.cost <= 1

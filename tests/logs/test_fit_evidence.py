@@ -1,7 +1,5 @@
 """`fit` concludes only what a log's recordings, spells and labels can show."""
 
-import tomllib
-
 import numpy as np
 import pytest
 
@@ -75,15 +73,14 @@ def test_a_trending_column_that_answers_to_the_spell_is_believed(tmp_path, rng, 
 
 
 @pytest.mark.parametrize("pattern", ["even", "random"])
-def test_durations_come_from_the_times_when_few_rows_have_a_label(tmp_path, rng, pattern):
+def test_spells_stay_whole_when_few_rows_have_a_label(tmp_path, rng, pattern):
     rows = np.arange(20_000)
     label = rows // 240 % 4 // 3
     labelled = rows % 50 == 0 if pattern == "even" else rng.random(len(rows)) < 0.02
     columns = {"time": 60 * rows, "flow": 9 * label + rng.integers(0, 3, len(rows))}
     found = fit(tmp_path, columns | {"label": np.where(labelled, label, "")})
-    (lasts,) = tomllib.loads(found.files["mdrgen.toml"])["lasts"].values()
-    assert lasts.endswith("h")
-    assert float(lasts[:-1]) == pytest.approx(4, rel=0.2)
+    assert [own.spells for own in found.validation.classes] == pytest.approx([21, 20], abs=1)
+    assert all(event.detected == 1 for event in found.validation.measured.long_run.events)
 
 
 def test_a_measured_label_is_refused_with_the_way_to_make_classes(tmp_path):

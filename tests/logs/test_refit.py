@@ -1,12 +1,14 @@
 """What a fit keeps of an earlier one, and what it adds to a deployment that is given."""
 
+import shutil
 import tomllib
 
 import pytest
 
 from mdrgen import fit_logs, load_deployment
-from mdrgen.model.inference import posterior
+from mdrgen.errors import InputError
 from tests.logs.samples import write_log
+from tests.support import ROOT
 
 MODEL = "variable rain.\nvariable wet: low, high.\nrain -> wet.\n"
 AGENT = '[[agents]]\nname = "a"\ninfer = ["rain"]\nsensors = ["wet"]\n'
@@ -22,7 +24,7 @@ def test_a_refit_keeps_scales_costs_and_the_order_of_classes(tmp_path):
     lux = deployment.sensors["lux"]
     assert (lux.conversion.scale, lux.cost, deployment.agents[0].settings.wake_cost) == (1, 30, 3)
     assert deployment.agents[0].name == "hall"
-    assert deployment.network["room"].states == ("free", "busy")
+    assert deployment.labels["room"].states == ("free", "busy")
     assert any("kept scale 1 for 'lux'" in note for note in notes)
 
     write_log(log, first | {"lux": [1, 1, 2, 2] * 10, "gas": [20, 420] * 20})
@@ -64,31 +66,41 @@ def test_every_way_to_write_a_table_gives_the_same_deployment(tmp_path, settings
     assert [sensor.failure for sensor in fit.sensors] == [0.05]
 
 
-def tree_log(folder, flips):
-    """The label is lux and gas together. Return the log, with so many of 400 labels wrong."""
-    lux, gas = [20, 420] * 200, [1, 1, 9, 9] * 100
-    label = [int((row % 4 == 3) != (row < flips)) for row in range(400)]
-    return write_log(folder / "a.csv", {"lux": lux, "gas": gas, "label": label})
+@pytest.fixture
+def released(tmp_path):
+    """A folder that 0.2 fitted, beside a later log."""
+    busy = [1, 0, 0, 1, 1] * 40
+    columns = {"light": [400 * each for each in busy], "co2": [400, 700, 500, 900, 600] * 40}
+    write_log(tmp_path / "later.csv", columns | {"busy": busy})
+    return shutil.copytree(ROOT / "tests/output/release_0.2/sources/fitted", tmp_path / "old")
 
 
-def test_a_fitted_tree_learns_new_numbers_as_a_given_structure(tmp_path):
-    fit_logs(tree_log(tmp_path, 0), tmp_path / "0", infer="label")
-    for step, flips in enumerate((0, 80)):
-        given, folder = tmp_path / f"{step}/mdrgen.toml", tmp_path / str(step + 1)
-        found = fit_logs(tree_log(tmp_path, flips), folder, deployment=given)
-        assert all(table.learned for table in found.tables)
-        deployment = load_deployment(folder / "mdrgen.toml", {"most_likely": True})
-        both = {"lux": 1, "gas": 1}
-        assert posterior(deployment.network, ["label"], both)[0] == pytest.approx(
-            flips / 400, abs=0.02
-        )
+@pytest.mark.parametrize("edit", ["", "% tuned\n"])
+def test_a_refit_of_an_old_folder_removes_its_model_unless_that_was_edited(released, edit):
+    before, model = load_deployment(released / "mdrgen.toml"), released / "model.kb"
+    model.write_text(model.read_text() + edit)
+    fit_logs(released.parent / "later.csv", released, infer="busy")
+    after = load_deployment(released / "mdrgen.toml")
+    assert model.exists() == bool(edit)
+    assert after.agents[0].name == before.agents[0].name
+    assert after.labels["busy"].states == before.network["busy"].states
 
 
-def test_a_threshold_that_was_moved_by_hand_is_used_and_noted(tmp_path):
-    fit_logs(tree_log(tmp_path, 0), tmp_path, infer="label")
-    path = tmp_path / "mdrgen.toml"
+def test_an_old_fit_learns_new_numbers_as_a_given_structure(released, tmp_path):
+    found = fit_logs(tmp_path / "later.csv", tmp_path / "new", deployment=released / "mdrgen.toml")
+    assert all(table.learned for table in found.tables)
+    assert load_deployment(tmp_path / "new/mdrgen.toml").agents[0].rules
+
+
+def test_a_threshold_that_was_moved_in_an_old_fit_is_used_and_noted(released):
+    path = released / "mdrgen.toml"
     assert not load_deployment(path).notes
-    path.write_text(path.read_text().replace("thresholds = [5]", "thresholds = [7]"))
-    deployment = load_deployment(path)
-    assert deployment.sensors["gas"].conversion.thresholds == (7,)
-    assert ["gas cut at 5" in note for note in deployment.notes] == [True]
+    path.write_text(path.read_text().replace("thresholds = [", "thresholds = [-", 1))
+    assert ["was fitted with" in note for note in load_deployment(path).notes] == [True]
+
+
+def test_a_new_fit_has_no_model_to_learn_numbers_for(tmp_path):
+    log = write_log(tmp_path / "a.csv", {"lux": [20, 420] * 20, "label": [0, 1] * 20})
+    assert [*fit_logs(log, tmp_path / "fit", infer="label").files] == ["mdrgen.toml"]
+    with pytest.raises(InputError, match="fit again with --infer"):
+        fit_logs(log, deployment=tmp_path / "fit/mdrgen.toml")

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from mdrgen.arrays import Floats, Ints
-from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.logs.fit.features import GAP
 from mdrgen.logs.fit.growth import grow, prune
 from mdrgen.logs.fit.sample import Sample
 from mdrgen.logs.fit.tree import leaves
+from mdrgen.program.signals import NO_VALUE
 
 _TREES = 20
 _MOST_ROWS = 8000

@@ -8,14 +8,14 @@ import numpy as np
 
 from mdrgen import limits
 from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.deployment.sensors import MOST_COST
-from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.errors import InputError
 from mdrgen.logs.fit.earlier import Earlier
 from mdrgen.logs.fit.features import LoggedSensor
-from mdrgen.logs.fit.sample import FOLDS
-from mdrgen.logs.raw import choose_scale, to_inputs
+from mdrgen.logs.fit.sample import FOLDS, Dataset
+from mdrgen.logs.raw import choose_scale, to_inputs, to_raw
 from mdrgen.logs.read.log import Log, listed
+from mdrgen.model.state_names import true_index
+from mdrgen.program.signals import NO_VALUE
 from mdrgen.progress import Progress
 
 _GAP_RATIO, _GAP_EVIDENCE = 5, 12
@@ -56,7 +56,9 @@ def read_labels(log: Log, label: str, earlier: Earlier) -> tuple[tuple[str, ...]
 def _reordered(
     states: Sequence[str], rows: Ints, first: Sequence[str]
 ) -> tuple[tuple[str, ...], Ints]:
-    place = {state: index for index, state in enumerate(dict.fromkeys([*first, *states]))}
+    order = list(dict.fromkeys([*first, *states]))
+    order = order[::-1] if true_index(order) == 0 else order  # In C, false comes first.
+    place = {state: index for index, state in enumerate(order)}
     return tuple(place), np.array([*map(place.get, states), -1], np.intp)[rows]
 
 
@@ -70,7 +72,7 @@ def read_costs(log: Log, costs: Mapping[str, float], earlier: Earlier) -> dict[s
 
 
 def check_cost(what: str, cost: float) -> None:
-    if not (math.isfinite(cost) and 0 <= cost <= MOST_COST):
+    if not (math.isfinite(cost) and 0 <= cost <= 1e15):
         raise InputError(f"{what} must be a number from 0 to 1e15, not {cost:g}")
 
 
@@ -101,11 +103,13 @@ def read_sensors(
                 )
                 continue
             before = () if name in earlier.scales else earlier.states.get(name, ())
-            sensor = _ranked(name, *_reordered(states, rows, before), labels)
+            states, rows = _reordered(states, rows, before)
+            raw, ranks = np.where(rows < 0, NO_VALUE, rows), tuple(range(len(states)))
+            sensor = LoggedSensor(name, raw, states=states, ranks=ranks)
         seen = sensor.raw[labelled & ~sensor.gaps]
         informative = _gaps_are_informative(sensor.gaps[labelled], labels[labelled])
         if len(seen) and (seen.min() < seen.max() or (informative and not sensor.states)):
-            sensors.append(replace(sensor, cost=costs.get(name, 1.0), informative_gaps=informative))
+            sensors.append(replace(sensor, cost=costs.get(name, 1.0)))
         else:
             reasons.append(f"{name!r} never changes")
     if not sensors:
@@ -113,6 +117,16 @@ def read_sensors(
         raise InputError(f"no column can be a sensor: {cause}", log.place)
     notes += [f"left out a column: {reason}" for reason in reasons]
     return sensors
+
+
+def prepared(data: Dataset, notes: list[str]) -> Dataset:
+    """Return the data with all that its labels decide about its columns."""
+    labels, labelled, sensors = data.labels, data.labels >= 0, []
+    for sensor in data.columns:
+        informative = _gaps_are_informative(sensor.gaps[labelled], labels[labelled])
+        ordered = _ranked(sensor, labels) if sensor.states else sensor
+        sensors.append(replace(ordered, informative_gaps=informative))
+    return replace(data, columns=_without_trends(sensors, labels, data.timed, notes))
 
 
 def _gaps_are_informative(gaps: Bools, labels: Ints) -> bool:
@@ -131,7 +145,7 @@ def _gaps_are_informative(gaps: Bools, labels: Ints) -> bool:
     return bool(2 * runs * divergence > _GAP_EVIDENCE or filled.any())
 
 
-def without_trends(
+def _without_trends(
     sensors: Sequence[LoggedSensor], labels: Ints, timed: bool, notes: list[str]
 ) -> Sequence[LoggedSensor]:
     """Leave out the columns that tell a class with one spell only as a clock would, if any remain.
@@ -151,6 +165,8 @@ def without_trends(
 def _only_trends(sensor: LoggedSensor, labels: Ints, timed: bool) -> bool:
     """Say whether a column's trend outside a class's only spell explains its values inside."""
     rows = np.flatnonzero((labels >= 0) & ~sensor.gaps)
+    if not len(rows):
+        return False
     values, labels = sensor.raw[rows].astype(float), labels[rows]
     sorted_by_it = not timed and (np.diff(values) >= 0).all()
     if sensor.states or sensor.informative_gaps or sorted_by_it:
@@ -192,11 +208,13 @@ def _steps_with_label(values: Floats, labels: Ints, starts: Ints) -> bool:
 def _measured(log: Log, name: str, earlier: Earlier, notes: list[str]) -> LoggedSensor:
     values = log.numbers(name)
     scale = earlier.scale(name, choose_scale(log, {name: values}), notes)
-    return LoggedSensor(name, to_inputs(values, scale), scale=scale, markers=log.markers(name))
+    missing = tuple(np.unique(to_raw(np.array(log.markers(name)), scale)).tolist())
+    return LoggedSensor(name, to_inputs(values, scale), scale=scale, missing=missing)
 
 
-def _ranked(name: str, states: tuple[str, ...], rows: Ints, labels: Ints) -> LoggedSensor:
+def _ranked(sensor: LoggedSensor, labels: Ints) -> LoggedSensor:
     """Order states along the first principal component of their labels, for cuts to part."""
+    states, rows = sensor.states, np.where(sensor.gaps, -1, sensor.passed)
     counts, both = np.zeros((len(states) + 1, labels.max() + 1)), (rows >= 0) & (labels >= 0)
     np.add.at(counts, (rows[both], labels[both]), 1)
     mixes = counts[:-1] / np.maximum(counts.sum(0), 1)
@@ -207,4 +225,4 @@ def _ranked(name: str, states: tuple[str, ...], rows: Ints, labels: Ints) -> Log
         places = (mixes @ axis * np.sign(axis[np.abs(axis).argmax()])).round(9)
         ranks = np.argsort(np.argsort(places, kind="stable"))
     raw = np.append(ranks, NO_VALUE).astype(np.int32)[rows]
-    return LoggedSensor(name, raw, states=states, ranks=tuple(ranks.tolist()))
+    return replace(sensor, raw=raw, ranks=tuple(ranks.tolist()))

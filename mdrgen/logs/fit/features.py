@@ -10,7 +10,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from mdrgen.arrays import Bools, Ints
-from mdrgen.deployment.signals import MOST_THRESHOLD, NO_VALUE, Signal, SignalKind
+from mdrgen.program.signals import MOST_THRESHOLD, NO_VALUE, Signal
 
 GAP = 255
 """The fine bin of a row with no reading."""
@@ -27,13 +27,13 @@ _LEFT_OF_ALIKE, _LEFT_OF_OTHERS = 0.7, 0.2
 without. Columns such as `light` and `co2` often rise together, but their difference means nothing.
 """
 
-_ROUNDS: dict[SignalKind, tuple[int, ...]] = {"average": (8, 32), "deviation": (16, 64, 256)}
+_ROUNDS: dict[str, tuple[int, ...]] = {"average": (8, 32), "deviation": (16, 64, 256)}
 """The lengths of moving average that are tried."""
 
 
 @dataclass(frozen=True, eq=False)
 class LoggedSensor:
-    """A column of the log, as the firmware would pass it."""
+    """A column of the log that can be an input of the mote."""
 
     name: str
     raw: Ints
@@ -45,8 +45,8 @@ class LoggedSensor:
     ranks: tuple[int, ...] = ()
     """Each state's place in an order that puts states with like labels together."""
 
-    markers: tuple[float, ...] = ()
-    """Values that stand for no reading."""
+    missing: tuple[int, ...] = ()
+    """The raw values of the log's markers for no reading."""
 
     informative_gaps: bool = False
     """Whether having no reading is itself a sign of some classes."""
@@ -55,13 +55,20 @@ class LoggedSensor:
     def gaps(self) -> Bools:
         return self.raw == NO_VALUE
 
+    @property
+    def passed(self) -> Ints:
+        """The values that the firmware passes: for text, the index of each row's state."""
+        if not self.states:
+            return self.raw
+        return np.append(np.argsort(self.ranks), NO_VALUE)[np.where(self.gaps, -1, self.raw)]
+
 
 @dataclass(frozen=True)
 class Feature:
     """One column, or a signal that is derived from one or two."""
 
     columns: tuple[LoggedSensor, ...]
-    derived: SignalKind | None = None
+    derived: str | None = None
     rounds: int = 1
 
     @property

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mdrgen.deployment.signals import Signal
+from mdrgen.program.evidence import Measured
+from mdrgen.program.signals import Signal
 from mdrgen.text import significant
 
 DEPLOYMENT_FILE = "mdrgen.toml"
@@ -34,8 +35,9 @@ class FittedSensor:
 class FittedClass:
     name: str
     rows: int
-    recall: float
-    """The share of its held-out rows that got it as the answer."""
+    spells: int
+    recall: float | None
+    """The share of its held-out rows that got it as the answer. One spell cannot give that."""
 
     sleep: int | None = None
     """With time: rounds to the next wake, when this is the answer and the readings agree."""
@@ -52,7 +54,7 @@ class FittedDesign:
     """One point of accuracy against cost."""
 
     accuracy: float
-    """On held-out rows: balanced, unless plain accuracy was asked for."""
+    """Its score in the choice, which is for comparing designs and too high as a forecast."""
 
     cost: float
     """The mean for a row of the log."""
@@ -66,7 +68,7 @@ class FittedDesign:
 
 @dataclass(frozen=True)
 class Validation:
-    """How the chosen design does on rows that it was not fitted to."""
+    """How the fit does on rows that guided no choice."""
 
     accuracy: float
     """The share of rows that get the right answer."""
@@ -74,15 +76,24 @@ class Validation:
     majority: float
     """The same for always answering the commonest label."""
 
-    balanced_accuracy: float
-    """The mean of the classes' recalls."""
-
     classes: tuple[FittedClass, ...]
-    method: str
-    """What was held out, such as "blocks of time"."""
-
     expected_cost: float
-    """Under the model, as `compile` will report it."""
+    """The mean for a row of the log."""
+
+    measured: Measured
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean of the classes' recalls that is to be expected on new rows."""
+        return self.measured.balanced_accuracy
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return self.measured.range
+
+    @property
+    def method(self) -> str:
+        return self.measured.method
 
 
 @dataclass(frozen=True)
@@ -103,7 +114,7 @@ class FittedTable:
 @dataclass(frozen=True)
 class Fit:
     files: Mapping[str, str]
-    """Text by file name: the model, then the deployment."""
+    """Text by file name: any model, then the deployment."""
 
     rows: int
     structure: str

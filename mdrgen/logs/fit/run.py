@@ -1,4 +1,4 @@
-"""`fit_logs`: from CSV logs to a folder with a deployment and its model."""
+"""`fit_logs`: from CSV logs to a folder with a deployment, and any model that it has."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +9,8 @@ from mdrgen.deployment import input_files
 from mdrgen.deployment.log_options import LogOptions, with_log_options
 from mdrgen.errors import InputError
 from mdrgen.logs.fit.discover import Request, discover
-from mdrgen.logs.fit.earlier import read_earlier
 from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE, Fit
-from mdrgen.logs.fit.folder import write_files
+from mdrgen.logs.fit.folder import read_earlier, write_files
 from mdrgen.logs.fit.structured import fit_deployment
 from mdrgen.logs.read.header import fold
 from mdrgen.logs.read.log import read_log
@@ -45,7 +44,7 @@ def fit_logs(
     force: bool = False,
     progress: Progress = quiet,
 ) -> Fit:
-    """Fit a model to logs, given in order of time, and write its files if there is a `folder`.
+    """Fit a mote to logs, given in order of time, and write its files if there is a `folder`.
 
     Give `infer`, the label's column, or a `deployment` whose structure is kept. With `infer`,
     `sensors` and `costs` take names or patterns, `budget` limits the mean cost of a row, `balanced`

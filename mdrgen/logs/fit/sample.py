@@ -1,7 +1,7 @@
 """The rows that trees are grown on, and the folds that they are validated on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,12 +39,21 @@ _LONGEST_STEP = 20
 class Dataset:
     """A log as the learning sees it."""
 
+    agent: str
+    label: str
+    classes: tuple[str, ...]
     columns: Sequence[LoggedSensor]
     labels: Ints
     """Each row's class, or -1."""
 
     fresh: Bools
     """The rows in which a mote starts afresh."""
+
+    groups: Ints
+    """Each row's person, device or site."""
+
+    series: bool
+    """Whether the rows are in order of time, with or without a column that says so."""
 
     timed: bool = False
     balanced: bool = True
@@ -59,23 +68,55 @@ class Dataset:
     def class_rows(self) -> list[Ints]:
         return [np.flatnonzero(self.labels == label) for label in range(len(self.sizes))]
 
+    def part(self, kept: Bools) -> "Dataset | None":
+        """Return some rows as a log of their own, if they have at least two classes."""
+        labels, present = self.labels[kept], np.unique(self.labels[kept])
+        if len(present := present[present >= 0]) < 2:
+            return None
+        return replace(
+            self,
+            classes=tuple(self.classes[label] for label in present),
+            columns=[replace(column, raw=column.raw[kept]) for column in self.columns],
+            labels=np.where(labels < 0, -1, np.searchsorted(present, labels)),
+            fresh=(self.fresh | ~np.roll(kept, 1))[kept],
+            groups=self.groups[kept],
+        )
+
     @cached_property
-    def series(self) -> bool:
-        """Whether the rows are in order of time, with or without a column that says so."""
-        if self.timed:
-            return True
-        found = [_neighbours_correlation(column, self.class_rows) for column in self.columns]
-        return bool(np.quantile(found, 0.75) > _SERIES or max(found) > _SMOOTH)
+    def grouped(self) -> bool:
+        return bool(np.ptp(self.groups[self.labels >= 0]))
 
     @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.labels + 1)[1:]
 
     @cached_property
+    def latest_labelled(self) -> Ints:
+        """For each row, the last one up to it that has a label, or else the first that has."""
+        labelled = np.flatnonzero(self.labels >= 0)
+        return labelled[np.maximum(np.cumsum(self.labels >= 0) - 1, 0)]
+
+    @cached_property
+    def standing_labels(self) -> Ints:
+        """Each label stands in the rows that follow it with none, unless they go on for long."""
+        age = np.arange(len(self.labels)) - self.latest_labelled
+        longest = _LONGEST_STEP * np.median(np.diff(np.flatnonzero(self.labels >= 0)))
+        return np.where((age >= 0) & (age <= longest), self.labels[self.latest_labelled], -1)
+
+    @cached_property
+    def spell_numbers(self) -> Ints:
+        """Each row's spell: a run of one class in one recording. Outside a series, each is one."""
+        changes = np.diff(self.labels[self.latest_labelled], prepend=-1) != 0
+        return np.cumsum(changes | self.fresh | (not self.series))
+
+    @cached_property
     def spells(self) -> Ints:
-        """How many runs of rows each class has."""
-        labels = self.labels[self.labels >= 0]
-        return np.bincount(labels[np.diff(labels, prepend=-1) != 0])
+        return np.array([len(np.unique(self.spell_numbers[rows])) for rows in self.class_rows])
+
+    def effective_spells(self, among: Bools) -> Floats:
+        """Return how many spells of equal length would tell as much as each class's do (Kish)."""
+        lengths = (np.bincount(self.spell_numbers[rows[among[rows]]]) for rows in self.class_rows)
+        return np.array([own.sum() ** 2 / max(own @ own, 1) for own in lengths])
 
     @cached_property
     def in_changing_recording(self) -> Bools:
@@ -102,16 +143,8 @@ class Dataset:
 
     @cached_property
     def durations(self) -> Floats:
-        """The mean length of each class's spells, in rounds.
-
-        A label stands until the next labelled row, unless that is unusually far away.
-        """
-        rows = np.flatnonzero(self.labels >= 0)
-        labels, steps = self.labels[rows], np.diff(rows)
-        usual, restarts = float(np.median(steps)), np.diff(np.cumsum(self.fresh)[rows]) != 0
-        lengths = np.where(restarts | (steps > _LONGEST_STEP * usual), usual, steps)
-        ends = np.append((np.diff(labels) != 0) | restarts, True)
-        return np.bincount(labels, np.append(lengths, usual)) / np.bincount(labels[ends])
+        """The mean length of each class's spells, in rounds."""
+        return np.bincount(self.standing_labels + 1)[1:] / self.spells
 
     @cached_property
     def worth(self) -> Floats:
@@ -182,21 +215,35 @@ def draw_sample(data: Dataset, folds: Ints) -> Sample:
     )
 
 
-def assign_folds(data: Dataset) -> tuple[Ints, str]:
-    """Return each row's fold, and what the folds are in words.
+def assign_folds(data: Dataset, count: int = FOLDS) -> Ints:
+    """Return each row's fold.
 
-    Neighbouring rows of a series are nearly equal, so they are held out together. A class that
-    lies mostly in one block of time is cut by itself, or no fold could both learn and test it.
+    A group's rows are held out together, and so are neighbours in a series. A class that lies
+    mostly in one block of time is cut by itself, or no fold could both learn and test it.
     """
-    folds = np.arange(len(data.labels)) * FOLDS // len(data.labels)
+    if data.grouped:
+        groups = np.unique(data.groups, return_inverse=True)[1]
+        sizes, dealt = np.zeros(count), np.zeros(groups.max() + 1, np.intp)
+        for group in np.argsort(-(lengths := np.bincount(groups)), kind="stable"):
+            dealt[group] = sizes.argmin()
+            sizes[dealt[group]] += lengths[group]
+        return dealt[groups]
+    folds: Ints = np.arange(len(data.labels)) * count // len(data.labels)
     series, rng = data.series, np.random.default_rng(0)
     for label, rows in enumerate(data.class_rows):
         if not data.timed or np.bincount(folds[rows]).max() > 0.8 * len(rows):
-            blocks = (np.arange(len(rows)) * FOLDS // len(rows) + label * (not series)) % FOLDS
+            blocks: Ints = (
+                np.arange(len(rows)) * count // len(rows) + label * (not series)
+            ) % count
             folds[rows] = blocks if series else rng.permutation(blocks)
-    if data.timed:
-        return folds, "blocks of time"
-    return folds, "blocks of each class's rows" if series else "shuffled folds"
+    return folds
+
+
+def is_series(columns: Sequence[LoggedSensor], labels: Ints) -> bool:
+    """Say whether the rows of a log with no times seem to be in order of time."""
+    classes = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    found = [_neighbours_correlation(column, classes) for column in columns]
+    return bool(np.quantile(found, 0.75) > _SERIES or max(found) > _SMOOTH)
 
 
 def _neighbours_correlation(column: LoggedSensor, classes: Sequence[Ints]) -> float:

@@ -11,6 +11,7 @@ from mdrgen.deployment.agents import drafts
 from mdrgen.deployment.load import is_deployment_file, open_any, read_given
 from mdrgen.deployment.log_options import LogOptions, read_log_options
 from mdrgen.deployment.sensors import SensorRules
+from mdrgen.deployment.source import read_source
 from mdrgen.deployment.states import state_of
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.formats import write_bif
@@ -60,6 +61,9 @@ def fit_deployment(
         raise InputError(
             "is not a deployment; give a .toml file that names the model", Place(str(deployment))
         )
+    if not read_source(deployment).top.get("model"):
+        cause = "has no model to learn numbers for; to use new rows, fit again with --infer"
+        raise InputError(cause, Place(str(deployment)))
     opened = open_any(deployment)
     source, names, model = opened.source, opened.names, opened.names.model
     agents, given = drafts(source, names), read_given(source, names)
