@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-from mdrgen.program.diagram import IMPOSSIBLE, Diagram, answer_index
+from mdrgen.program.diagram import IMPOSSIBLE, Answer, Diagram, answer_index
 
 MOST_WAKES = 16
 """How many wakes a mote may take to notice that a sensor is dead, of those that read anything."""
 
-Outcome = tuple[object, int]
+Outcome = tuple[Answer | None, int]
 """How a wake ends: its answer, or None for MDR_NO_READING, and the next state of the memory."""
 
 
@@ -51,6 +51,12 @@ class Behaviour:
         verdicts = {_follow(moves, state, most)[0] for state in range(len(moves))}
         return next(each for each in reversed(Verdict) if each in verdicts)
 
+    def first_answer(self, dead: Collection[int]) -> Answer:
+        """Return the one answer of a fresh start, in a mote that these dead sensors leave blind."""
+        ((answer, _),) = self._moves(dead)[0]
+        assert answer is not None
+        return answer
+
     @cached_property
     def _usual_wakes(self) -> int:
         """The most wakes before readings can change the answer, with no sensor dead; 0 if never."""
@@ -68,7 +74,7 @@ class Behaviour:
             for ref in reached:  # The list grows as nodes are reached.
                 if ref < IMPOSSIBLE:
                     answer = self.diagram.answers[answer_index(ref)]
-                    ends.add((answer, 0) if self.memory is None else (answer[0], answer[-1]))
+                    ends.add((answer, 0) if self.memory is None else (answer[:1], answer[-1]))
                 if ref < 0:
                     continue
                 node = nodes[ref]

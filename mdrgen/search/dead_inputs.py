@@ -5,6 +5,7 @@ would give one answer whatever the other sensors read, it decides from those or 
 `controller/fallback` does the same job for a mote with memory.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -13,11 +14,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mdrgen.arrays import Floats, divided
 from mdrgen.errors import PromiseError
+from mdrgen.model.inference import posterior
 from mdrgen.problem.problem import SILENT, Outage, Problem
 from mdrgen.problem.promise import ErrorLimits
 from mdrgen.program.blindness import Behaviour, Verdict
-from mdrgen.program.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, Ref
+from mdrgen.program.diagram import IMPOSSIBLE, Answer, Diagram, DiagramBuilder, Node, Ref
 from mdrgen.search.choose import Candidate
 from mdrgen.search.task import Task
 from mdrgen.table.silence import limited
@@ -27,6 +30,9 @@ if TYPE_CHECKING:
 
 _MOST_NODES = 200
 """A larger table gives no answer in an outage, since fallbacks would multiply its size."""
+
+_MOST_SEARCHES = 4
+"""A table for tighter limits may need other fallbacks, and so more room again."""
 
 
 def never_blind(problem: Problem, candidate: Candidate) -> Candidate:
@@ -54,19 +60,31 @@ def within_limits(task: Task) -> Iterable[Candidate]:
     if not problem.falls_back:
         return candidates(task)
     found = [_with_fallbacks(problem, each) for each in candidates(task)]
-    for _ in range(3 if task.attempt else 0):
-        if not (room := max(added for _, added in found)):
-            break
-        if room >= 1:
-            raise _refusal(promise)
-        tighter = problem.with_settings(**vars(promise.scaled(1 - room)))
-        searched = candidates(Task(tighter, task.progress), advise=False)
-        found = [_with_fallbacks(problem, replace(each, floor=None)) for each in searched]
-        if not found:
-            raise _refusal(promise)
-        if kept := [each for each, added in found if added <= room]:
+    if not task.attempt or not found:
+        return [each for each, _ in found]
+    room = np.zeros(len(problem.outputs))
+    for _ in range(_MOST_SEARCHES):
+        if kept := [each for each, added in found if (added <= room).all()]:
             return kept
-    return [each for each, added in found if not (added and task.attempt)]
+        room = np.max([room, *(added for _, added in found)], axis=0)
+        searched = candidates(Task(_tightened(problem, promise, room), task.progress), advise=False)
+        found = [_with_fallbacks(problem, replace(each, floor=None)) for each in searched]
+    raise _refusal(promise)
+
+
+def _tightened(problem: Problem, promise: ErrorLimits, room: Floats) -> Problem:
+    """Return the problem whose limits leave this much room in each true state's error rate."""
+    states, prior = (
+        problem.inferred_states,
+        posterior(problem.network, problem.inferred, problem.given),
+    )
+    limits = promise.state_limits(states)
+    limits = np.where(limits < 1, limits - room, 1)
+    accuracy = promise.accuracy and promise.accuracy + float(prior @ room)
+    if limits.min() <= 0 or (accuracy or 0) >= 1:
+        raise _refusal(promise)
+    errors = tuple(zip(states, limits.tolist(), strict=True)) if promise.errors else None
+    return problem.with_settings(errors=errors, accuracy=accuracy)
 
 
 def _refusal(promise: ErrorLimits) -> PromiseError:
@@ -77,8 +95,8 @@ def _refusal(promise: ErrorLimits) -> PromiseError:
     )
 
 
-def _with_fallbacks(problem: Problem, candidate: Candidate) -> tuple[Candidate, float]:
-    """Return the table with fallbacks, and at most what share of a limit they add."""
+def _with_fallbacks(problem: Problem, candidate: Candidate) -> tuple[Candidate, Floats]:
+    """Return the table with fallbacks, and the most that they add to each state's error rate."""
     from mdrgen.search.controller.debounce import best_vote
     from mdrgen.search.controller.evaluation import environment_of
     from mdrgen.search.controller.plans import Evaluator
@@ -94,13 +112,15 @@ def _with_fallbacks(problem: Problem, candidate: Candidate) -> tuple[Candidate, 
             continue
         if vote := best_vote(problem, env, usage, outage):
             votes[outage], figures = vote, Evaluator(problem, env, outage)({0: vote})
-            chance = sum(_silence(problem, sensor) for sensor in outage)
+            chance = _any_silence(problem, outage)
             errors, cost = errors + chance * figures.errors[:-1], cost + chance * figures.cost
     diagram, unanswered = _cut(problem, _grafted(diagram, votes))
     if diagram == candidate.diagram:
-        return candidate, 0.0
-    added = float((usage @ (errors + unanswered * env.world.prior)).max(initial=0))
-    return Candidate(diagram, cost, floor=candidate.floor, unchecked=added > 0), added
+        return candidate, errors * 0
+    added = divided(errors, env.world.prior)
+    for (answer,), share in unanswered.items():  # In the other states it was wrong already.
+        added[answer] += share
+    return Candidate(diagram, cost, floor=candidate.floor, unchecked=bool(added.any())), added
 
 
 def _grafted(diagram: Diagram, votes: Mapping[Outage, "Plan"]) -> Diagram:
@@ -133,15 +153,16 @@ def _grafted(diagram: Diagram, votes: Mapping[Outage, "Plan"]) -> Diagram:
     return builder.finish(copied(diagram.root, frozenset())) if votes else diagram
 
 
-def _cut(problem: Problem, diagram: Diagram) -> tuple[Diagram, float]:
+def _cut(problem: Problem, diagram: Diagram) -> tuple[Diagram, dict[Answer, float]]:
     """End blind outages, and the silence of all sensors, with MDR_NO_READING.
 
-    Also return an upper limit on the share of decisions that this leaves with no answer.
+    Also return, for each answer that is taken away, at most what share of decisions gave it.
     """
-    unanswered, mote = 0.0, Behaviour(limited(diagram, problem.most_silent))
+    unanswered: dict[Answer, float] = defaultdict(float)
+    mote = Behaviour(limited(diagram, problem.most_silent))
     while blind := [each for each in problem.outages if mote.verdict(each) is Verdict.BLIND]:
+        unanswered[mote.first_answer(blind[0])] += _any_silence(problem, blind[0])
         diagram = _without_silence(diagram, blind[0])
-        unanswered += sum(_silence(problem, sensor) for sensor in blind[0])
         mote = Behaviour(limited(diagram, problem.most_silent))
     if mote.verdict(mote.sensors) is not Verdict.BLIND:
         return diagram, unanswered
@@ -157,7 +178,9 @@ def _cut(problem: Problem, diagram: Diagram) -> tuple[Diagram, float]:
         copy = builder.node(replace(node, silent=copy))
     assert copy is not None
     firsts = {problem.costs.of_sensor[node.sensor][0]: node.sensor for node in reversed(path)}
-    return builder.finish(copy), unanswered + prod(_silence(problem, s) for s in firsts.values())
+    share = prod(_any_silence(problem, [sensor]) for sensor in firsts.values())
+    unanswered[mote.first_answer(mote.sensors)] += share
+    return builder.finish(copy), unanswered
 
 
 def _without_silence(diagram: Diagram, sensors: Collection[int]) -> Diagram:
@@ -169,6 +192,8 @@ def _without_silence(diagram: Diagram, sensors: Collection[int]) -> Diagram:
     return builder.finish(refs[diagram.root])
 
 
-def _silence(problem: Problem, sensor: int) -> float:
-    """Return how often a sensor gives no reading."""
-    return 1 - (1 - problem.loss(sensor)) * (1 - problem.sensors[sensor].failure)
+def _any_silence(problem: Problem, sensors: Collection[int]) -> float:
+    """Return how often at least one of these sensors gives no reading."""
+    requests = {problem.sensors[sensor].peer: problem.loss(sensor) for sensor in sensors}
+    failures = (problem.sensors[sensor].failure for sensor in sensors)
+    return 1 - prod(1 - chance for chance in (*requests.values(), *failures))

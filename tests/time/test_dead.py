@@ -226,9 +226,15 @@ def test_verify_and_simulate_refuse_a_mote_that_goes_blind(tmp_path):
     root = builder.node(Node(0, (calm, alarm), calm))
     table = encodings(controller_diagram(mote.problem, builder, [root]), mote.problem)[0]
     certificate = certify(mote.problem, table)
-    blind = with_solution(mote, replace(mote.solution, table=table, certificate=certificate))
+    blind = with_solution(mote, replace(mote.solution, table=table, evidence=certificate))
     mdrgen.write_output(replace(build, motes=(blind,)), folder)
     with pytest.raises(mdrgen.CheckError, match="with s0 dead, it goes blind"):
         mdrgen.simulate_output(folder, dead=["s0"], rounds=100)
     with pytest.raises(mdrgen.CheckError, match=r"with s0 dead, it goes blind.*Compile it again"):
         mdrgen.verify_output(folder)
+
+
+def test_room_for_a_missing_answer_is_taken_only_from_the_state_that_loses_by_it(tmp_path):
+    """Both sensors are silent in 4% of decisions, which leaves little of each limit."""
+    step = stepper(memoryless(tmp_path, "errors = 0.055", 0.2))
+    assert step(FRESH, [DEAD, DEAD])[0] is None
