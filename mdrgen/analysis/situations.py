@@ -15,10 +15,10 @@ from mdrgen.problem.promise import TIE, Alarm
 from mdrgen.problem.reference import Reference, draw, evaluate
 
 _MOST_JOINT = 32
-"""Combinations of true states, or of alarm bits. Past this, each is taken by itself."""
+"""With more combinations of true states or of alarms, each variable has situations of its own."""
 
 _FAILURES_SEEN = 2000
-"""By a sample of a table at its risk. The confidence limit then lies an eighth above the rate."""
+"""Sample until a table at its risk would fail this often. The limit is then 1/8 above the rate."""
 
 _FEWEST_FAILURES_SEEN = 100
 """With fewer, the confidence limit lies so far above the rate that few tables would pass."""

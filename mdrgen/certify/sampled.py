@@ -22,10 +22,11 @@ from mdrgen.problem.reference import Reference, draw, evaluate
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram
 
 _SEED = 0xCE27
+"""It differs from the search's seed, so that these samples are fresh."""
+
 _STATISTICS_ROWS = 100_000
 """Samples for the expected reads and cost, which then have two or three good digits."""
 
-_BLOCK_READINGS = 2**22
 _MOST_PATHS = 2**19
 """The most paths that are checked for being possible. Each takes an inference."""
 
@@ -75,7 +76,7 @@ def _statistics(problem: Problem, runner: TableRunner) -> Tally:
     events = problem.outputs if problem.promise.answer == "bits" else ()
     priors = prior_reference(problem)
     rare = [index for index in range(len(events)) if 0 < priors[index] < 0.1]
-    count = min(_STATISTICS_ROWS, 4 * _BLOCK_READINGS // len(problem.sensors)) // (1 + len(rare))
+    count = min(_STATISTICS_ROWS, 2**24 // len(problem.sensors)) // (1 + len(rare))
     unknown = np.zeros((count, len(problem.outputs)))
     for situation in [{}, *(dict(events[index]) for index in rare)]:
         readings = draw(problem, count, rng, situation)

@@ -1,4 +1,4 @@
-"""Where few sensors matter: lists their readings, and bounds what the others can change."""
+"""Where few sensors matter: enumerates their readings, and bounds what the others can change."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,13 +19,13 @@ from mdrgen.search.enumerated.cells import cells_of
 from mdrgen.search.task import Task
 
 _SIZES = (2**12, 2**16, 2**20)
-"""Combinations of near readings, tried in turn."""
+"""The combinations of near readings in each try. More leave less to bound, and take longer."""
 
 _MOST_WORK = 2e8
 """Entries of tables in bounding one set of near sensors: a second or two."""
 
 _PROBE_ROWS = 2**10
-"""Tried first, to drop a hopeless set of near sensors before all its rows are bounded."""
+"""Bound this many rows first, to drop a hopeless set of near sensors early."""
 
 
 @dataclass(frozen=True, eq=False)

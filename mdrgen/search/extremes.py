@@ -11,14 +11,14 @@ from mdrgen.problem.reference import Reference, draw, evaluate, grid_shape, tabu
 from mdrgen.search.accept import acceptable
 from mdrgen.text import rounded_down
 
-_MOST_LISTED = 2**18
-"""References, over all combinations and outputs. Up to here the extreme is exact."""
+_MOST_ENUMERATED = 2**18
+"""The most combinations times outputs for an exact extreme. Past it, hill climbing is quicker."""
 
 _MOST_READINGS = 2**24
-"""Over one whole climb. More would find the extreme of thousands of sensors, but slowly."""
+"""The most readings in one climb. More would suit thousands of sensors, but take longer."""
 
 _MOST_ASSIGNMENTS = 2**21
-"""Past this, the proof would take as long as the search that it can save."""
+"""With more partial assignments, a proof of cost takes as long as the search that it spares."""
 
 _MOST_OUTPUTS = 8
 """The outputs that are looked at. Each takes a search for its extremes."""
@@ -30,7 +30,7 @@ def extreme_reference(problem: Problem, output: int, highest: bool = True) -> fl
     Where they are too many to enumerate, climb from samples by changing readings that help.
     """
     sign = 1 if highest else -1
-    if prod(grid_shape(problem)) * len(problem.outputs) <= _MOST_LISTED:
+    if prod(grid_shape(problem)) * len(problem.outputs) <= _MOST_ENUMERATED:
         reference = tabulate(problem)
         return sign * float((sign * reference.posterior[reference.mass > 0, output]).max())
     rng, sensors = np.random.default_rng(0), len(problem.sensors)

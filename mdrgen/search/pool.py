@@ -33,9 +33,7 @@ _MOST_SAMPLED_WITNESSES = 5000
 _MOST_COUNT_STATES = 10**6
 """The most members times counts in one `atleast`. Every inference goes through them all."""
 
-_WIDE_GRID = 2**22
-
-_FEW_AXES = 4
+_WIDE_GRID, _FEW_AXES = 2**22, 4
 """So many combinations of so few readings mean sensors with hundreds of states. A table has a
 branch for each state at each node, so it would have millions."""
 

@@ -29,7 +29,7 @@ _MOST_SEPARATORS = 3
 """The size of Y in line 8."""
 
 _MOST_NODES = 2**20
-"""Leaves included."""
+"""The most nodes and leaves in a tree. A larger one is refused, since it fits on no mote."""
 
 _MOST_FORESEEN = 2**23
 """Probabilities that are held at once for the next readings of a level's nodes."""

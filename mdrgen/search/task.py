@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _FEW_COMBINATIONS = 2**8
-"""Up to here, listing the readings finds all that an analysis of the model would, and sooner."""
+"""Up to here, enumeration finds all that an analysis of the model would, and sooner."""
 
 
 @dataclass(eq=False)
@@ -69,7 +69,7 @@ class Task:
 
     @cached_property
     def enumerable(self) -> bool:
-        """Whether to list every combination of readings. A risk is quicker over few counts."""
+        """Whether to go through every combination. Under a risk, a few counts are quicker."""
         if self.problem.promise.risk is not None and self.counts:
             many = max(2**17, 1000 * prod(self.counts.final_sizes))
             return enumerable(self.problem) and self.combinations <= many
@@ -81,7 +81,7 @@ class Task:
         return assignments(grid_shape(self.problem)) <= MOST_ASSIGNMENTS
 
     def reference(self) -> Reference:
-        """List the reference. It may take a gigabyte, so it is kept only where it is used again."""
+        """Tabulate the reference. It may take a gigabyte, so it is kept only to be used again."""
         if self.problem.promise.risk is None:
             return _tabulated(self)
         return self.once(_tabulated)

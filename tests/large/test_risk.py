@@ -99,7 +99,6 @@ def test_the_floor_under_the_cost_of_never_failing_is_below_the_optimum(settings
 @pytest.mark.usefixtures("any_answers")
 def test_thinned_rows_still_give_a_table_that_is_certified_exactly(monkeypatch):
     monkeypatch.setattr(rows, "_MOST_ROWS", 2**12)
-    monkeypatch.setattr(rows, "_BLOCK_ROWS", 2**11)
     problem = detectors(14, Settings(risk=0.05))
     dataset = rows.enumerated_dataset(problem, tabulate(problem), 0.05)
     assert len(dataset.fit.mass) < 2**13

@@ -1,6 +1,6 @@
-"""For interchangeable sensors and no risk: dynamic programming over counts of readings."""
+"""Finds a table that never fails, by dynamic programming over counts of readings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
@@ -30,15 +30,10 @@ from mdrgen.search.counts.graph import (
 from mdrgen.search.task import Task
 
 _MOST_STEPS = 2e7
-"""Edges of a graph, times the columns that are carried along them."""
+"""The most edges times columns in a graph. More allow a freer order of reads, but take longer."""
 
 _MOST_NODES = 400_000
 """A larger diagram fits on no mote, and takes long to build in Python."""
-
-_CHEAP_NODES = 30_000
-"""Up to here a second diagram is worth trying."""
-
-_SAME_COST = 1 + 1e-12
 
 
 def candidates(task: Task) -> list[Candidate]:
@@ -70,7 +65,8 @@ def counted_candidates(counts: Counts, progress: Progress) -> list[Candidate]:
         free = order is None or len(order) == 1
         whole = all(len(group.units[0]) == 1 for group in counts.groups)
         proved = free and whole and problem.settings.minimize == "cost"
-        found += _candidates(graph, accepted, posterior[:, coding.outputs], proved)
+        if candidate := _candidate(graph, accepted, posterior[:, coding.outputs], proved):
+            found.append(candidate)
         if found and (proved and problem.settings.flash is None):
             break
     return found
@@ -96,51 +92,26 @@ def _influence(counts: Counts, finals: Finals, group: int) -> float:
     return float(np.abs(np.diff(logs, axis=1)).max(axis=1, initial=0).mean()) / (price + 1e-12)
 
 
-def _candidates(
+def _candidate(
     graph: Graph, accepted: Accepted, posterior: Floats, proved: bool
-) -> Iterator[Candidate]:
-    """Stop as soon as any answer serves; or a little later, so that a few answers serve all."""
+) -> Candidate | None:
+    """Return the cheapest diagram that stops once any answer serves, unless it is too large."""
     coding = accepted.coding
     low, high = _intersections(graph, accepted)
-    means = graph.means(posterior)
-    may_stop = [coding.feasible(*pair) for pair in zip(low, high, strict=True)]
-    answers = None
-    while True:
-        policy = _cheapest(graph, may_stop)
-        flows, reached, cost = graph.flows(policy)
-        nodes = sum((r & (p != STOP)).sum() for r, p in zip(reached, policy, strict=True))
-        if nodes > _MOST_NODES:
-            return
-        if answers is None:
-            stops = [
-                seen & (actions == STOP) & (level.log_mass > -np.inf)
-                for seen, actions, level in zip(reached, policy, graph.levels, strict=True)
-            ]
-            answers = sorted(
-                {*few_answers(coding, *(_taken(a, stops) for a in (low, high, means, flows)))}
-            )
-        points = columns_of(coding, answers)
+    policy = _cheapest(graph, [coding.feasible(*pair) for pair in zip(low, high, strict=True)])
+    flows, reached, cost = graph.flows(policy)
+    seen, stops = np.concatenate(reached), np.concatenate(policy) == STOP
+    if np.count_nonzero(seen & ~stops) > _MOST_NODES:
+        return None
+    ends = seen & stops & (np.concatenate([level.log_mass for level in graph.levels]) > -np.inf)
+    rows = (np.concatenate(each)[ends] for each in (low, high, graph.means(posterior), flows))
+    answers = sorted({*few_answers(coding, *rows)})
+    points = columns_of(coding, answers)
 
-        def serves(depth: int, rows: Ints, points: Ints = points) -> Bools:
-            return within(points, low[depth][rows], high[depth][rows])
+    def serves(depth: int, rows: Ints) -> Bools:
+        return within(points, low[depth][rows], high[depth][rows])
 
-        yield Candidate(covering_diagram(graph, policy, reached, answers, serves), cost, proved)
-        if proved or nodes > _CHEAP_NODES:
-            return
-        last = graph.levels[-1].log_mass > -np.inf
-        rows = low[-1][last], high[-1][last], posterior[last], last[last]
-        fewer = sorted({*few_answers(coding, *rows)})
-        if len(fewer) >= len(answers) or len(fewer) > 64:
-            return
-        answers, points = fewer, columns_of(coding, fewer)
-        may_stop = [
-            np.logical_or.reduce(within(points, *pair), axis=1)
-            for pair in zip(low, high, strict=True)
-        ]
-
-
-def _taken(arrays: Sequence[np.ndarray], rows: Sequence[Bools]) -> np.ndarray:
-    return np.concatenate([array[taken] for array, taken in zip(arrays, rows, strict=True)])
+    return Candidate(covering_diagram(graph, policy, reached, answers, serves), cost, proved)
 
 
 def _intersections(graph: Graph, accepted: Accepted) -> tuple[list[Ints], list[Ints]]:
@@ -164,7 +135,7 @@ def _cheapest(graph: Graph, may_stop: Sequence[Bools]) -> Policy:
         actions, costs = np.full(len(stops), STOP), np.where(stops | (not level.moves), 0, np.inf)
         for move in level.moves:
             cost = move.prices + expected(move, later)
-            better = cost * _SAME_COST < costs[move.rows]
+            better = cost * (1 + 1e-12) < costs[move.rows]
             actions[move.rows[better]], costs[move.rows[better]] = move.group, cost[better]
         policy.append(actions)
         later = costs

@@ -26,13 +26,13 @@ from mdrgen.search.task import Task
 from mdrgen.table.diagram import Answer
 
 _MOST_STEPS = 1.5e6
-"""Edges of the graph. Tuning the prices goes over them about a hundred times."""
+"""The most edges in the graph. Tuning the prices goes over them about a hundred times."""
 
 _MOST_LOSSES = 4e7
-"""Edges of the graph, times answers, times situations."""
+"""The most edges times answers times situations. More allow more answers, and take more memory."""
 
 _MOST_ANSWERS = 48
-"""To choose from. More fail less often under a tight bound, and take longer."""
+"""The most answers to choose from. More fail less often under a tight bound, and take longer."""
 
 
 _Plan = tuple[Policy, list[Ints]]

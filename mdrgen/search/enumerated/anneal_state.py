@@ -18,7 +18,7 @@ from mdrgen.search.enumerated.routing import (
 )
 
 MOST_NEW = 6
-"""Nodes that one move may add."""
+"""The most nodes that one move may add. More allow larger changes, which are slower to try."""
 
 NODES, LOGGED, WORK, RANDOM, _STAMP = range(5)
 """The places in `State.counters`."""

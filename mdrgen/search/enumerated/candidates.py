@@ -30,7 +30,7 @@ _INTERPRETED_WORK = 2.5e4
 """The same for a small job. It goes by the job's size alone, whichever form of a kernel runs."""
 
 _ENCODED = 2000
-"""Branches, over all of the near ties that go to the encoder."""
+"""The most branches over all nearly tied plans that are encoded. More may save a few bytes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ class Job:
     def shrink(
         self, starts: list[RoutedPlan], least: float, limit: float, effort: float
     ) -> list[RoutedPlan]:
-        """Anneal the likeliest starts a little, and the best of them further; best first."""
+        """Anneal a few starts briefly, and the best of them further. Return the best first."""
         affordable = min(starts, key=lambda one: rank(one, limit))
         work, best = self._work * effort, [affordable]
         if self._pass_work > 4 * work:

@@ -1,4 +1,4 @@
-"""The search over many sensors that can fail, which never lists all of their silences.
+"""The search over many sensors that can fail, which never enumerates all of their silences.
 
 Near the root it follows the optimal tree for sensors that always answer, and finds such a tree
 again below each silence. Where few sensors are left, it solves them exactly, silence included.
@@ -31,10 +31,10 @@ _EXACT_ASSIGNMENTS = 4**8
 and take longer to solve; smaller ones are too many for Python's overhead."""
 
 _BRANCH_PRICE = 2e-7
-"""As a share of the cost of reading everything. It keeps rare branches small, not cheap."""
+"""A branch's price, as a share of the cost of reading everything. More trades reads for flash."""
 
 _WORK = 2e8
-"""For annealing, in steps of a row through a node: about two seconds."""
+"""Annealing's work, in steps of a row through a node: about two seconds. More saves flash."""
 
 _STEPS = 1e9
 """The job is always large enough to compile its kernels."""

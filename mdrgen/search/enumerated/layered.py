@@ -21,7 +21,7 @@ _MOST_COMPARED = 400
 """Each new case is compared with this many of the latest. More find more merges, but slowly."""
 
 _MOST_COLUMNS_COMPARED = 256 * _MOST_COMPARED
-"""Over all of those. An answer with thousands of states makes each comparison slow."""
+"""The same limit in columns, since an answer with thousands of states is slow to compare."""
 
 _CHUNK = 64
 """Cells that are compared as one vector, between chances to give up."""

@@ -10,10 +10,9 @@ from mdrgen.search.enumerated.routing import PackedCells, RoutedPlan
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, Ref
 from mdrgen.table.encode import encodings
 
-_COMMON = 0.25
-_COMMON_LEEWAY = 0.2
-"""An end that takes this share of the decisions gives up only this share of the bound to sharing.
-It is what users see most, so it is worth a byte."""
+_COMMON, _COMMON_LEEWAY = 0.25, 0.2
+"""A leaf that takes the first share of all decisions may move its answer by only the second share
+of the bound, in order to share it. Users see that answer most, so its accuracy is worth a byte."""
 
 _WORTH_A_GAP = 4
 """Bytes that must be saved before answers are pushed aside to make room for nodes."""

@@ -26,13 +26,14 @@ from mdrgen.search.task import Task
 from mdrgen.text import rounded_up
 
 _SEED = 0x5EA2
+"""It differs from the certifier's seed, so that a table is judged on other samples."""
+
 _USUAL_RISK = 0.01
 """A higher risk needs fewer rows to certify, but about as many to grow a tree on."""
 
 _MOST_ROWS = 2**19
-"""Listed rows past this are thinned: growth is then quicker, but its rates are estimates."""
+"""More enumerated rows are subsampled. Growth is then quicker, but its rates are estimates."""
 
-_BLOCK_ROWS = 2**18
 _CERTIFIER_DEVIATIONS = 5.6
 """How far above a sampled rate the certifier's limit lies, in standard deviations."""
 
@@ -61,7 +62,7 @@ class WeightedRows:
 
 @dataclass(frozen=True, eq=False)
 class RiskDataset:
-    """Rows to fit a table to, and rows to judge it by. If all are listed, these are one object."""
+    """Rows to fit a table to, and rows to judge it by. If enumerated, they are one object."""
 
     fit: WeightedRows
     check: WeightedRows
@@ -81,7 +82,7 @@ class RiskDataset:
 
 
 def dataset_of(task: Task) -> RiskDataset:
-    """Return the rows of a problem that has a risk: listed if they can be, or else sampled."""
+    """Return the rows of a problem that has a risk: enumerated if possible, or else sampled."""
     problem, risk = task.problem, task.problem.promise.risk
     assert risk is not None
     if task.enumerable:
@@ -128,7 +129,7 @@ def enumerated_dataset(problem: Problem, reference: Reference, risk: float) -> R
         arising = np.flatnonzero(every.weights.any(axis=0))
         every = replace(every, weights=every.weights[:, arising])
         return RiskDataset(every, every, np.zeros(len(arising)), risk)
-    blocks = np.array_split(possible, len(possible) // _BLOCK_ROWS)
+    blocks = np.array_split(possible, 2 * len(possible) // _MOST_ROWS)
     totals = sum(weights_of(block).sum(axis=0) for block in blocks)
     scale = 1 / np.where(totals, totals, 1)
     importance = np.concatenate([(weights_of(block) * scale).sum(axis=1) for block in blocks])

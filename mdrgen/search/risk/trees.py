@@ -21,7 +21,7 @@ _MOST_NODES = 24_000
 """The most nodes and leaves in a tree. Larger ones keep smaller risks, and take longer to grow."""
 
 _SMALL_TREE = 400
-"""Nodes. A running score takes about as long as a tree, and only beats a larger one than this."""
+"""Fit a running score only if the best tree has more nodes than this, since it takes as long."""
 
 _ROUNDS = 4
 """How often a tree is grown, each time with better prices for failures. Each takes as long."""
@@ -34,7 +34,7 @@ _HEADROOM = 1.5
 
 
 class Prunable(Protocol):
-    """An overgrown diagram, which can be cut back to suit any prices of failure."""
+    """A large diagram, which can be cut back to suit any prices of failure."""
 
     def pruned(self, charge: float, prices: Floats) -> Relaxation[Any]: ...
 
@@ -78,15 +78,15 @@ def pruned_candidates(task: Task) -> Iterator[Candidate]:
         yield from _pruned(task, GrownTree.of(dataset, nodes), prices)
 
 
-def _pruned(task: Task, overgrown: Prunable, prices: Floats) -> Iterator[Candidate]:
-    """Prune to a few sizes. Where the aim is out of reach, anything within the risk will do."""
+def _pruned(task: Task, unpruned: Prunable, prices: Floats) -> Iterator[Candidate]:
+    """Prune to a few sizes. Accept any cut within the risk, even if it misses the aim."""
     task.progress("pruning to the risk")
     allowed = task.once(dataset_of).allowed()
     aim = _CAUTION**task.attempt * allowed
     for charge in node_charges(task.problem):
-        best = tuned(partial(overgrown.pruned, charge), prices, aim)
+        best = tuned(partial(unpruned.pruned, charge), prices, aim)
         if (best.rates <= allowed).all():
-            yield overgrown.candidate(best.plan)
+            yield unpruned.candidate(best.plan)
         if (best.rates > aim).any():
             return
         prices = best.prices

@@ -39,7 +39,7 @@ _FINEST_SHIFT = 5
 certify, since each score at each stage is a node of the decoded diagram."""
 
 _SPARES = (0.4, 0.2, 0.0)
-"""Log-odds by which a walk goes on past the earliest possible stop. The first that costs little
+"""How many log-odds a walk goes on past the earliest possible stop. The first that costs little
 enough is taken. At 0, the usual answer for a rare event would be wrong by the whole bound."""
 
 _MOST_SUM = 40.0
