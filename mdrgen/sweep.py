@@ -85,7 +85,7 @@ def sweep(
         raise InputError(reason)
     values = values or DEFAULT_VALUES.get(key) or at_factors(problem.settings, key)
     unsplit = problem.unsplit if isinstance(problem, PosedProblem) else problem
-    for value, settings in [(value, _varied(problem.settings, key, value)) for value in values]:
+    for value, settings in [(value, varied(problem.settings, key, value)) for value in values]:
 
         def report(step: str, value: float = value) -> None:
             progress(f"{key} {value:g}: {step}")
@@ -151,7 +151,7 @@ def why_not(settings: Settings, key: Key) -> str | None:
     return None
 
 
-def _varied(settings: Settings, key: Key, value: float) -> Settings:
+def varied(settings: Settings, key: Key, value: float) -> Settings:
     """Return the settings with one changed, after the checks that a deployment file gets."""
     entry = Entry(value, (key,))
     if key == "factor":

@@ -83,6 +83,16 @@ def error_text(error: float) -> str:
     return f"{rounded_up(error, 4):g}"
 
 
+def percentage(rate: float) -> str:
+    """Return an error rate to four digits, never understated."""
+    return f"{rounded_up(100 * rate, 4):g}%"
+
+
+def accuracy_text(accuracy: float) -> str:
+    """Return an accuracy to four digits, never overstated."""
+    return f"{rounded_down(100 * accuracy, 4):g}%"
+
+
 def significant(value: float, digits: int) -> float:
     """Round to so many significant digits."""
     return float(f"{value:.{digits}g}")
@@ -122,6 +132,14 @@ def duration_text(seconds: float) -> str:
     """Return a duration to three digits, in the largest unit that it fills, as in "2.5min"."""
     unit = max(SECONDS, key=lambda name: SECONDS[name] if SECONDS[name] <= seconds else 0)
     return f"{significant(seconds / SECONDS[unit], 3):g}{unit}"
+
+
+def life_text(years: float) -> str:
+    """Return "2.41 years" or "37.5 days", rounded down to three digits."""
+    if years == float("inf"):
+        return "no limit"
+    amount, unit = (years, "years") if years >= 1 else (years * 365.25, "days")
+    return f"{rounded_down(amount, 3):,.10g} {unit}"
 
 
 def rounds_text(rounds: float, period: float | None) -> str:

@@ -12,18 +12,20 @@ from mdrgen.codegen.names import AgentNames, agent_names
 from mdrgen.codegen.radio_manifest import radio_manifest
 from mdrgen.codegen.step.trace import step_id
 from mdrgen.codegen.step.view import memory_of, step_of
-from mdrgen.codegen.timing import timing_figures
-from mdrgen.program.costs import Activity
-from mdrgen.program.evidence import Certificate, Measured, Unmeasured
+from mdrgen.program.evidence import Certificate, LongRun, Measured
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import SensorSpec
 from mdrgen.program.signature import Output
 from mdrgen.program.walk import answer_paths
+from mdrgen.program.wording import Wording
 from mdrgen.radio.policy import policy
 from mdrgen.table.compiled import CompiledAgent, Fleet, Solution
-from mdrgen.text import significant
+from mdrgen.text import SECONDS, YEAR_SECONDS, significant
 
 FORMAT = 1
+
+Span = tuple[str, float | None]
+"""A key's ending and its length in rounds, if known. With no ending, it is a count in a log."""
 
 _SERVING_ONLY: dict[str, Any] = {
     "inputs": [],
@@ -70,10 +72,10 @@ def _agent(build: Fleet, mote: CompiledAgent, names: AgentNames) -> dict[str, An
     solved = _SERVING_ONLY
     if mote.program and mote.solution:
         solved = _promise(mote.program) | _solution(mote.solution) | _step(build, mote)
-        if isinstance(evidence := mote.solution.evidence, Certificate):
+        if isinstance(mote.solution.evidence, Certificate):
             solved |= _proved(mote.program, mote.solution.published)
         else:
-            solved |= _measured(mote.program, evidence, mote.activity)
+            solved |= _measured(mote.wording)
     return {
         "name": mote.agent.name,
         "prefix": names.prefix,
@@ -186,31 +188,67 @@ def _proved(program: Program, certificate: Certificate) -> dict[str, Any]:
     if rates := certificate.error_rates:
         figures["error_rates"] = dict(zip(program.inferred_states, rates, strict=True))
         figures["expected_accuracy"] = certificate.accuracy
-    return figures | timing_figures(program, run) if (run := certificate.long_run) else figures
+    if run := certificate.long_run:
+        period = program.settings.period
+        day, year = (period and seconds / period for seconds in (SECONDS["d"], YEAR_SECONDS))
+        figures |= _timing(program, run, ("_per_day", day), ("_per_year", year))
+    return figures
 
 
-def _measured(
-    program: Program, evidence: Measured | Unmeasured, activity: Activity | None
-) -> dict[str, Any]:
-    """Without a measurement, the keys that every agent has are null."""
+def _measured(wording: Wording) -> dict[str, Any]:
+    """Return the figures of a mote with no model. They are null if nothing was measured."""
+    program, evidence, means = wording.program, wording.evidence, wording.means
     figures: dict[str, Any] = {
         "measured": None,
         "worst_error": None,
         "leaves": answer_paths(program.graph)[program.graph.root],
-        "expected_reads": None,
+        "expected_reads": means and significant(means.reads, 12),
         "expected_messages": 0.0,
-        "expected_cost": None,
+        "expected_cost": means and significant(means.cost, 12),
     }
-    if isinstance(evidence, Measured) and activity:
-        run = evidence.long_run
-        figures["expected_reads"] = significant(sum(evidence.read_rates.values()), 12)
-        figures["expected_cost"] = significant(activity.cost, 12)
+    if isinstance(evidence, Measured):
+        run, whole_log = evidence.long_run, ("", evidence.rounds)
         figures["measured"] = {
             "balanced_accuracy": evidence.balanced_accuracy,
             "range": list(evidence.range),
             "classes": [asdict(each) for each in evidence.classes],
             "held_out": evidence.method,
             "rounds": evidence.rounds,
-            **(timing_figures(program, run) if run else {}),
+            **(_timing(program, run, whole_log, whole_log) if run else {}),
         }
     return figures
+
+
+def _timing(program: Program, run: LongRun, short: Span, long: Span) -> dict[str, Any]:
+    """Return a controller's figures, with false alarms over `long` and the rest over `short`."""
+    period = program.settings.period
+
+    def over(span: Span, key: str, rate: float) -> dict[str, float | None]:
+        ending, rounds = span
+        if ending:
+            return {key + ending: rounds and significant(rate * rounds, 12)}
+        return {key: rounds and round(rate * rounds)}
+
+    def delay(key: str, rounds: float | None) -> dict[str, float | None]:
+        seconds = None if rounds is None else period and significant(rounds * period, 12)
+        return {f"{key}_rounds": rounds, f"{key}_seconds": seconds}
+
+    return {
+        "memory_states": run.states,
+        "longest_sleep": program.settings.longest_sleep,
+        "wakes_per_round": run.wakes,
+        **over(short, "wakes", run.wakes),
+        "changes_per_round": run.changes,
+        **over(short, "changes", run.changes),
+        **over(long, "false_alarms", sum(event.false_alarms for event in run.events)),
+        "events": {
+            program.inferred_states[event.output]: {
+                "false_alarms_per_round": event.false_alarms,
+                **over(long, "false_alarms", event.false_alarms),
+                "detected": event.detected,
+                **delay("mean_delay", event.mean_delay),
+                **delay("p95_delay", event.p95_delay),
+            }
+            for event in run.events
+        },
+    }

@@ -14,7 +14,6 @@ from mdrgen.codegen.step.trace import mark, step_id, trace_bytes
 from mdrgen.codegen.step.view import StepView, memory_of, raw_sensors, step_of
 from mdrgen.codegen.table_view import TableView, table_view
 from mdrgen.codegen.text import commented, wrapped
-from mdrgen.program.evidence import Certificate
 from mdrgen.program.program import Program
 from mdrgen.program.signals import HIGHEST
 from mdrgen.table.compiled import CompiledAgent, Fleet, Solution
@@ -135,7 +134,7 @@ def agent_views(build: Fleet) -> Iterator[AgentView]:
             if solution not in tables:
                 tables[solution] = table_view(solution.table, program, step.logic.longest_path)
             table = tables[solution]
-            paragraphs = prose.paragraphs(program, solution, step)
+            paragraphs = prose.paragraphs(mote.wording, step.flash_bytes)
         sensors = _sensors(mote, names.prefix)
         convert, period = converter(raw_sensors(mote)), mote.agent.settings.period
         title = f"Agent {commented(mote.agent.name)}, from {commented(mote.source)}."
@@ -159,8 +158,7 @@ def agent_views(build: Fleet) -> Iterator[AgentView]:
 
 
 def _sensors(mote: CompiledAgent, prefix: str) -> list[SensorView]:
-    evidence = mote.solution.evidence if mote.solution else None
-    rates = dict(enumerate(evidence.read_rates)) if isinstance(evidence, Certificate) else None
+    wording = mote.wording if mote.program else None
     pairs = [(spec.variable, state) for spec in mote.specs for state in spec.states]
     state_words = dict(zip(pairs, constant_names(pairs), strict=True))
     words = constant_names([(name,) for name in mote.sensors])
@@ -176,9 +174,7 @@ def _sensors(mote: CompiledAgent, prefix: str) -> list[SensorView]:
             )
             for i, state in enumerate(spec.states)
         ]
-        notes = prose.sensor_notes(
-            spec, None if rates is None else rates.get(index, 0.0), mote.program
-        )
+        notes = prose.sensor_notes(spec, index, wording)
         lines = [line for note in notes for line in wrapped(note)]
         views.append(SensorView(f"{prefix}_SENSOR_{word}", index, lines, states))
     return views

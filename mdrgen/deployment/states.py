@@ -1,14 +1,11 @@
-"""States as users type them, their order in C (false or no comes first), and their ranges."""
+"""States as users type them, and their order in C, where false or no comes first."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
-from itertools import pairwise
 
 import numpy as np
 
 from mdrgen.arrays import Floats
-from mdrgen.deployment.deployment import Conversion
 from mdrgen.deployment.entry import Entry
 from mdrgen.model.network import Count, Network, Variable
 from mdrgen.model.state_names import true_index, truth
@@ -56,22 +53,3 @@ def false_first(network: Network) -> Network:
         return replace(variable, states=states_in_c(variable), table=tables[id(table), axes])
 
     return Network.of(map(reordered, network))
-
-
-def state_ranges(conversion: Conversion, states: Sequence[str]) -> str:
-    """Return "quiet below 42.5, loud from 42.5", in the units of a log."""
-
-    def value(raw: int) -> str:
-        return f"{conversion.value(raw):.10g}"
-
-    starts = [value(raw) for raw in conversion.thresholds]
-    ranges = [f"below {starts[0]}" if starts else "always", *(f"from {start}" for start in starts)]
-    parts = [f"{states[s]} {where}" for s, where in zip(conversion.states, ranges, strict=True)]
-    named = [ranges[0], *(f"{low} to {high}" for low, high in pairwise(starts)), ranges[-1]]
-    if [states[state] for state in conversion.states] == named:  # As `fit` names them.
-        parts = named
-    silent = [f"at {value(raw)}" for raw in conversion.missing]
-    for side, raw in zip(("below", "above"), conversion.valid or (), strict=False):
-        if abs(raw) < 2**31 - 1:
-            silent.append(f"{side} {value(raw)}")
-    return ", ".join(parts) + (f"; no reading {' or '.join(silent)}" if silent else "")

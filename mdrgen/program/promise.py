@@ -93,7 +93,7 @@ class Promise(ABC):
 
     @abstractmethod
     def claim(self) -> str:
-        """Return the promise as a clause for the generated header."""
+        """Return the promise as a clause, in words that need no knowledge of the C."""
 
     @abstractmethod
     def describe(self, answer: Sequence[int], events: Sequence[str]) -> str:
@@ -140,7 +140,7 @@ class Bound(Promise):
         return {"bound": self.bound, "risk": self.risk}
 
     def claim(self) -> str:
-        return f"p[i] / {self.scale} is within {self.bound:g} of the reference"
+        return f"each probability is within {self.bound:g} of what reading every sensor would give"
 
     def describe(self, answer: Sequence[int], events: Sequence[str]) -> str:
         return f"{describe_chances(np.array(answer) / self.scale, events)} (p = {list(answer)})"
@@ -183,7 +183,10 @@ class Alarm(Promise):
         return {"alarm": self.threshold, "margin": self.margin, "risk": self.risk}
 
     def claim(self) -> str:
-        claim = f"an alarm's bit is set exactly when its reference is at least {self.threshold:g}"
+        claim = (
+            "an alarm is raised exactly when reading every sensor would give its event a "
+            f"probability of at least {self.threshold:g}"
+        )
         return _with_margin(claim, self.margin, "the threshold")
 
     def describe(self, answer: Sequence[int], events: Sequence[str]) -> str:
@@ -229,7 +232,7 @@ class MostLikely(OneState):
         return {"most_likely": True, "margin": self.margin, "risk": self.risk}
 
     def claim(self) -> str:
-        claim = "the decision is the output with the highest reference"
+        claim = "the answer is the state that reading every sensor would make most likely"
         return _with_margin(claim, self.margin, "the best")
 
 
@@ -295,18 +298,11 @@ class ErrorLimits(OneState):
         claims = []
         if isinstance(self.errors, tuple):
             limits = (f"{100 * limit:.10g}% when it is {state}" for state, limit in self.errors)
-            claims.append(
-                f"the decision's error rate, by true state, is at most {', '.join(limits)}"
-            )
+            claims.append(f"the error rate, by true state, is at most {', '.join(limits)}")
         elif self.errors:
-            claims.append(
-                "whichever state is true, the decision is another at most "
-                f"{100 * self.errors:.10g}% of the time"
-            )
+            claims.append(f"the error rate is at most {100 * self.errors:.10g}% in each true state")
         if self.accuracy:
-            claims.append(
-                f"the decision is the true state at least {100 * self.accuracy:.10g}% of the time"
-            )
+            claims.append(f"the answer is right at least {100 * self.accuracy:.10g}% of the time")
         return ", and ".join(claims)
 
     def __str__(self) -> str:
@@ -337,7 +333,7 @@ class Classes(OneState):
         return {}
 
     def claim(self) -> str:
-        return "the decision is the index of a class"
+        return "the answer is a class"
 
     def __str__(self) -> str:
         return "a class"

@@ -7,24 +7,26 @@ from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 
-from mdrgen.battery.life import battery_life
-from mdrgen.battery.words import first_to_die
-from mdrgen.build import Build
-from mdrgen.errors import InputError
+from mdrgen.battery.life import BatteryLife, battery_life
+from mdrgen.battery.words import first_to_die, life_rows
+from mdrgen.build import Build, SharedTable, shared_tables
+from mdrgen.errors import InputError, suggest
 from mdrgen.output import read_output, replace_file
 from mdrgen.output.ownership import REPORT, refuse_a_users_page, sealed
 from mdrgen.progress import Progress, quiet
 from mdrgen.radio.policy import policy
-from mdrgen.report.groups import groups_of
-from mdrgen.report.markup import asset, fill_markup
-from mdrgen.report.overview import battery_table, mote_table, overview_table
+from mdrgen.report.markup import Cell, HtmlTable, Row, asset, fill_markup, html_table, motes_cell
+from mdrgen.report.model.tradeoff import MOST_POINTS
 from mdrgen.report.radio import radio_view
-from mdrgen.report.section import Section, section
-from mdrgen.report.tradeoff import MOST_POINTS, all_small, planned_points
+from mdrgen.report.section import Section, flash, section, spending
+from mdrgen.text import counted, life_text
 from mdrgen.threads import on_cores
 
 MOST_SECTIONS = 32
 """Tables that are described in full. The rest have a row in the overview."""
+
+_MOST_LISTED_MOTES = 1000
+"""Each takes about 200 bytes of the page."""
 
 
 def write_report(
@@ -48,49 +50,86 @@ def write_report(
     return path
 
 
+def groups_of(build: Build, agents: Sequence[str] = ()) -> list[SharedTable]:
+    """Gather the agents that infer, the largest group first; or return each of `agents` alone."""
+    nodes, groups = {mote.agent.name: node for node, mote in enumerate(build.motes)}, []
+    for name in dict.fromkeys(agents):
+        if name not in nodes:
+            raise InputError(f"no agent is called {name!r}{suggest(name, list(nodes))}")
+        if not build.motes[nodes[name]].solution:
+            raise InputError(f"agent {name!r} only serves readings, so it has no table to show")
+        groups.append(SharedTable([name], [nodes[name]], build.motes[nodes[name]]))
+    return groups or sorted(shared_tables(build), key=lambda table: -len(table.names))
+
+
 def _page(build: Build, agents: Sequence[str], points: int | None, progress: Progress) -> str:
-    deployment, groups = build.deployment, groups_of(build)
+    groups, lives = groups_of(build), battery_life(build)
     described = groups_of(build, agents) if agents else groups[:MOST_SECTIONS]
-    nodes = policy(build) if len(build.motes) > 1 else []
-    counts = planned_points(described) if points is None else [points] * len(described)
-    lives = battery_life(build)
+    nodes = policy(build)
 
-    def describe(index: int, report: Progress) -> Section:
-        group = described[index]
-        asks = nodes[group.nodes[0]].asks if nodes else ()
-
+    def describe(number: int, group: SharedTable, report: Progress) -> Section:
         def step(text: str) -> None:
-            report(f"table {index + 1} of {len(described)}, {group.names[0]}: {text}")
+            report(f"table {number} of {len(described)}, {group.names[0]}: {text}")
 
-        names = set(group.names)
-        life = next((life for life in lives if life.agent in names), None)
-        return section(build, group, asks, life, len(described), counts[index], step)
+        asks = nodes[group.nodes[0]].asks
+        return section(build, group, asks, lives, len(described), points, step)
 
-    jobs = [partial(describe, index) for index in range(len(described))]
-    sections = [job(progress) for job in jobs] if all_small(described) else on_cores(jobs, progress)
+    numbered = list(enumerate(described, 1))
+    sections = on_cores([partial(describe, *pair) for pair in numbered], progress)
     progress("drawing the page")
     # A name leads to its own section, or else to one on its table, or else to the list of motes.
-    sections_of = {one.solution: index for index, one in reversed(list(enumerate(described, 1)))}
-    anchors = {
-        mote.agent.name: f"table-{sections_of[mote.solution]}"
-        if mote.solution in sections_of
-        else "motes"
-        for mote in build.motes
-    }
-    anchors |= {one.names[0]: f"table-{index}" for index, one in enumerate(described, 1)}
+    by_table: dict[object, str] = {one.solution: f"table-{n}" for n, one in reversed(numbered)}
+    anchors = {mote.agent.name: by_table.get(mote.solution, "motes") for mote in build.motes}
+    anchors |= {one.names[0]: f"table-{number}" for number, one in numbered}
+    batteries: list[Row] = [
+        {"Motes": motes_cell(names), **{key.capitalize(): text for key, text in row.items()}}
+        for names, row in life_rows(lives)[:_MOST_LISTED_MOTES]
+    ]
     script = asset("tree.js") + asset("page.js")
     return fill_markup(
         "page.html.j2",
-        deployment=deployment,
+        deployment=build.deployment,
         anchors=anchors,
-        tables=len(groups),
-        overview=overview_table(build, groups),
-        batteries=battery_table(lives),
+        overview=_overview(build, groups),
+        batteries=html_table("batteries", batteries),
         first_to_die=first_to_die(lives) if lives else "",
-        motes=mote_table(build, lives),
+        motes=_motes(build, lives),
         sections=sections,
-        radio=radio_view(build, nodes, groups) if nodes else None,
+        radio=radio_view(build, nodes, groups) if len(nodes) > 1 else None,
         style=asset("figures.css") + asset("page.css"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def _overview(build: Build, groups: Sequence[SharedTable]) -> HtmlTable:
+    """Return a row for each table, the dearest first, with all bars on one scale."""
+    costs = {one: means.cost if (means := one.first.wording.means) else 0.0 for one in groups}
+    rows = []
+    for group in sorted(groups, key=lambda group: -costs[group]):
+        wording, size = group.first.wording, flash(build, group)
+        row: Row = {"Motes": motes_cell(group.names), "The first gives": wording.question}
+        if group.first.problem:
+            row["Promise"] = str(group.program.promise)
+        if group.solution.evidence.guarantee == "none":
+            row["Guarantee"] = Cell("UNGUARANTEED", style="warning")
+        for _, value, note in spending(build, group)[-1:]:
+            bar = costs[group] / (max(costs.values()) or 1)
+            row["Cost"] = Cell(value, f"per {wording.basis}, {note}", bar)
+        rows.append(row | {size.label: f"{size.value} bytes"})
+    return html_table("overview", rows)
+
+
+def _motes(build: Build, lives: Sequence[BatteryLife]) -> HtmlTable:
+    years = {life.agent: life_text(life.years) for life in lives}
+    rows: list[Row] = [
+        {
+            "Mote": Cell(motes=[mote.agent.name]),
+            "Node id": str(mote.node),
+            "Table": mote.solution.table.digest if mote.solution else "only serves readings",
+            "Has": counted(len(mote.agent.sensors), "sensor"),
+            "Battery life": years.get(mote.agent.name, ""),
+        }
+        for mote in build.motes[:_MOST_LISTED_MOTES]
+    ]
+    return html_table("motes", rows)

@@ -4,170 +4,193 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mdrgen.battery.life import BatteryLife
-from mdrgen.battery.words import life_text
 from mdrgen.build import Build, SharedTable
-from mdrgen.codegen.error_rates import accuracy_text, rate_sentences
-from mdrgen.codegen.timing import how_long, how_often
+from mdrgen.codegen.step.view import step_of
 from mdrgen.deployment.problems import reachable
+from mdrgen.program.costs import Item
+from mdrgen.program.evidence import Certificate, Measured
+from mdrgen.program.promise import ErrorLimits
+from mdrgen.program.wording import Figure, measured_text
 from mdrgen.progress import Progress
 from mdrgen.radio.policy import Link
-from mdrgen.report import costs
-from mdrgen.report.accuracy import Finding, against_all_sensors, against_limits
-from mdrgen.report.controller import ControllerView, MemoryState, controller_of
-from mdrgen.report.exchange import Exchange, exchange
-from mdrgen.report.network_picture import NetworkPicture, network_picture
-from mdrgen.report.overview import cost_of_everything, flash
-from mdrgen.report.promise import conditions, promise_text, question
-from mdrgen.report.state_picture import StatePicture, state_picture
-from mdrgen.report.survey import survey
-from mdrgen.report.tables import Fact, HtmlTable
-from mdrgen.report.timeline_picture import TimelinePicture, timeline_picture
-from mdrgen.report.tradeoff import TradeOff, trade_off
-from mdrgen.report.tree import unfold
+from mdrgen.report.markup import Cell, HtmlTable, Row, html_table
+from mdrgen.report.model.example_run import TimelinePicture, timeline_picture
+from mdrgen.report.model.network import NetworkPicture, network_picture
+from mdrgen.report.model.survey import Survey, against_every_sensor
+from mdrgen.report.model.tradeoff import trade_off
+from mdrgen.report.radio import Exchange, exchange
+from mdrgen.report.states import State, StatePicture, state_picture, states_of
 from mdrgen.report.tree_picture import TreeFigure, tree_figure
-from mdrgen.report.words import often
-from mdrgen.text import duration_text, error_text, number_text, percent
-
-_RANKED_PLACES = 400
-"""So many nodes and leaves of a tree show their share. The script can unfold the rest without."""
-
-_PAGE_WIDTH, _BESIDE_STATES = 1000, 700
-"""The pixels that a tree may take before any is unfolded by hand."""
-
-
-@dataclass(frozen=True, eq=False)
-class StateMachine:
-    controller: ControllerView
-    picture: StatePicture
-    trees: list[tuple[MemoryState, TreeFigure]]
-    timeline: TimelinePicture
+from mdrgen.text import counted, life_text, listing, number_text, percent, percentage
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
     group: SharedTable
-    question: str
-    round: str
-    """Its length, if the deployment has a period."""
+    figures: list[Figure]
+    trees: list[tuple[State, TreeFigure]]
+    states: StatePicture | None
+    answers: list[HtmlTable]
+    """How good they are."""
 
-    promise: str
-    conditions: list[str]
-    facts: list[Fact]
-    tree: TreeFigure | None
-    machine: StateMachine | None
-    """For a mote with memory, in place of the tree."""
-
-    findings: list[Finding]
-    cost_basis: str
-    cost_notes: list[str]
     costs: HtmlTable
-    trade_off: TradeOff
     sensors: HtmlTable
-    unread: list[str]
     messages: HtmlTable
     exchange: Exchange | None
-    network: NetworkPicture
+
+    # These need a model.
+    timeline: TimelinePicture | None
+    trade_off: HtmlTable | None
+    network: NetworkPicture | None
 
 
 def section(
     build: Build,
     group: SharedTable,
     asks: Sequence[Link],
-    life: BatteryLife | None,
+    lives: Sequence[BatteryLife],
     tables: int,
-    points: int,
+    points: int | None,
     progress: Progress,
 ) -> Section:
-    """Describe one of this many `tables`, and compile it at `points` other settings.
-
-    `life` is the shortest among the motes that run it.
-    """
-    deployment, agent = build.deployment, build.motes[group.nodes[0]].agent
-    problem, tree, machine = group.problem, None, None
-    if problem.remembers:
-        progress("following the controller")
-        machine, findings = _state_machine(group), against_limits(group)
-    else:
-        progress("measuring the errors")
-        seen = survey(group, tables)
-        unfolded = unfold(problem, group.diagram, seen.readings, seen.weights, _RANKED_PLACES)
-        tree = tree_figure(unfolded, _PAGE_WIDTH)
-        per_reading = problem.promise.per_reading
-        findings = against_all_sensors(group, seen) if per_reading else against_limits(group)
-    read = group.sensors_read
-    names = {problem.sensors[index].variable for index in read}
-    in_reach = [spec.variable for spec in reachable(deployment, agent)]
-    return Section(
-        group=group,
-        question=question(problem),
-        round=duration_text(deployment.period) if deployment.period else "",
-        promise=promise_text(group, len(in_reach)),
-        conditions=conditions(group),
-        facts=list(_facts(build, group, life, len(in_reach))),
-        tree=tree,
-        machine=machine,
-        findings=findings,
-        cost_basis=costs.cost_basis(problem),
-        cost_notes=[costs.cost_unit(agent), *rate_sentences(problem, group.solution)[1:]],
-        costs=costs.cost_table(deployment, group),
-        trade_off=trade_off(build, group, tables, points, progress),
-        sensors=costs.sensor_table(deployment, group, read),
-        unread=[name for name in in_reach if name not in names],
-        messages=costs.message_table(build, problem, asks),
-        exchange=exchange(build, asks),
-        network=network_picture(group),
-    )
-
-
-def _state_machine(group: SharedTable) -> StateMachine:
-    controller = controller_of(group)
-    return StateMachine(
-        controller,
-        state_picture(controller),
-        [(state, tree_figure(state.tree, _BESIDE_STATES)) for state in controller.states],
-        timeline_picture(group, controller.normal),
-    )
-
-
-def _facts(
-    build: Build, group: SharedTable, life: BatteryLife | None, sensors: int
-) -> Iterator[Fact]:
-    """Yield the figures that head a section."""
-    problem, certificate = group.problem, group.solution.published
-
-    def rate(label: str, per_round: float, unit: str) -> Fact:
-        exact, plain = how_often(problem, per_round, unit), often(problem, per_round, unit)
-        count, words = exact.split(" ", 1)
-        return Fact(label, count, words if plain == exact else f"{words}, or {plain}")
-
-    if life:
+    """Describe one of this many `tables`. Given a model, compile it at `points` other settings."""
+    progress("following its paths")
+    problem, states = group.first.problem, states_of(group, tables)
+    tree, several = states[0].tree, len(states) > 1
+    answers = list(_answers(group))
+    if isinstance(tree.sample, Survey) and group.program.promise.per_reading:
+        answers += against_every_sensor(group, tree.sample)
+    figures = [*group.first.wording.figures(), *spending(build, group), flash(build, group)]
+    if life := next((life for life in lives if life.agent in group.names), None):
         shortest = f"for {life.agent}, the shortest" if len(group.names) > 1 else ""
-        yield Fact("Battery life", life_text(life.years), shortest)
-    everything = f"against {number_text(cost_of_everything(build, group))} to read every sensor"
-    yield Fact(
-        f"Cost per {costs.cost_basis(problem)}", number_text(certificate.expected_cost), everything
+        figures.insert(-1, Figure("Battery life", life_text(life.years), shortest))
+    return Section(
+        group,
+        figures,
+        [(state, tree_figure(state.tree, 700 if several else 1000)) for state in states],
+        state_picture(states) if several else None,
+        answers,
+        _costs(group),
+        _sensors(build, group),
+        _messages(build, group, asks),
+        exchange(build, asks),
+        timeline_picture(group, tree.normal) if problem and problem.remembers else None,
+        trade_off(group, tables, points, progress) if problem else None,
+        network_picture(group) if problem else None,
     )
-    if run := certificate.long_run:
-        yield rate("Wakes", run.wakes, "day")
-        yield rate("Answer changes", run.changes, "day")
-        yield rate("False alarms", sum(figures.false_alarms for figures in run.events), "year")
-        if len(run.events) == 1 and (delay := run.events[0].mean_delay) is not None:
-            detected = f"for the {percent(run.events[0].detected)} of events that it detects"
-            yield Fact("Mean delay", how_long(problem, delay), detected)
-    else:
-        reads = number_text(certificate.expected_reads)
-        yield Fact("Sensors read", reads, f"of {sensors:,}, on average")
-        if problem.peers:
-            yield Fact("Messages needed", number_text(certificate.expected_messages), "on average")
-        if certificate.accuracy is not None:
-            right = accuracy_text(certificate.accuracy)
-            yield Fact("Right answers", right, "of decisions")
-    if len(certificate.alarm_rates) == 1:
-        (rates,) = certificate.alarm_rates
-        yield Fact(
-            "Detects", percent(rates.detection), f"with {percent(rates.false_alarm)} false alarms"
+
+
+def spending(build: Build, group: SharedTable) -> list[Figure]:
+    """Return the mean reads, messages and cost, each beside that of reading all in reach."""
+    wording, sensors = group.first.wording, reachable(build.deployment, group.first.agent)
+    figures = wording.spending(sensors, build.deployment.inputs_of(sensors))
+    return [each._replace(label=f"{each.label} per {wording.basis}") for each in figures]
+
+
+def flash(build: Build, group: SharedTable) -> Figure:
+    """The C of mdrgen 0.1 has no step to estimate, so its folders give their table's size."""
+    if build.format == 1:
+        return Figure("Table", f"{len(group.solution.table.data):,}", "bytes")
+    size = step_of(group.first).flash_bytes
+    return Figure("Flash", f"{size:,}", "bytes or so on a Cortex-M0, code included")
+
+
+def _answers(group: SharedTable) -> Iterator[HtmlTable]:
+    """Yield what the evidence itself says of each true state, and of delays and false alarms."""
+    wording, promise = group.first.wording, group.program.promise
+    evidence, rows = wording.evidence, list[Row]()
+    if isinstance(evidence, Measured):
+        for each in evidence.classes:
+            recall = Cell("could not be validated", "record more spells of it", style="warning")
+            if each.recall is not None:
+                recall = Cell(measured_text(each.recall), bar=each.recall)
+            counts = {"Rows": f"{each.rows:,}", "Spells": f"{each.spells:,}"}
+            rows.append({"Class": each.name, **counts, "Recall": recall})
+        text = (
+            "Recall is the share of a class's held-out rows that got the right answer. A spell is "
+            "an unbroken run of one class. Its rows are much alike, so spells are the evidence."
         )
-    if certificate.worst_error is not None and problem.settings.risk is None:
-        worst = error_text(certificate.worst_error)
-        yield Fact("Worst error", worst, f"against a bound of {problem.settings.bound:g}")
-    yield flash(build, group)
+        yield html_table("classes", rows, text)
+    if isinstance(evidence, Certificate) and isinstance(promise, ErrorLimits):
+        for output, limit in enumerate(promise.state_limits(group.program.inferred_states)):
+            rate = evidence.error_rates[output]
+            wrong = Cell(percentage(rate), bar=min(rate / limit, 1))
+            allowed = percentage(limit) if limit < 1 else ""
+            rows.append({"Truth": wording.event(output), "Wrong": wrong, "Allowed": allowed})
+        yield html_table("limits", rows, " ".join(wording.results()))
+    if timing := wording.timing():
+        terms = (
+            "A spell is detected if it becomes the answer before it ends, and a false alarm is a "
+            "change of the answer to an event that is not true."
+        )
+        yield html_table("timing", [], " ".join([*timing, terms]))
+
+
+def _costs(group: SharedTable) -> HtmlTable:
+    """Split the mean cost into its parts, the largest first. With no evidence, list the prices."""
+    mote, wording, rows = group.first, group.first.wording, list[Row]()
+    rates = mote.activity.rates if mote.activity else {}
+    total = mote.activity.cost if mote.activity else 0.0
+    paid = [item for item in group.program.account.items if item.price * rates.get(item, not rates)]
+    for item in sorted(paid, key=lambda item: -item.price * rates.get(item, 1)):
+        payer = Cell("this mote") if item.owner == mote.agent.name else Cell(motes=[item.owner])
+        if item.kind == "request":
+            payer = Cell("and this mote, half each", motes=[item.owner])
+        row: Row = {"For": _purpose(group, item), "Paid by": payer, "Price": f"{item.price:,.10g}"}
+        if rate := rates.get(item):
+            cost = Cell(number_text(item.price * rate), bar=item.price * rate / total)
+            row |= {"How often": wording.often(rate), f"Cost per {wording.basis}": cost}
+        rows.append(row)
+    unit = "Cost is in the unit of the deployment's own prices, which is usually energy."
+    if battery := mote.agent.battery:
+        unit = f"A cost of 1 takes {number_text(battery.cost_unit * 1e6)} µ{battery.unit}."
+    return html_table("costs", rows, " ".join([*wording.effort(), unit]))
+
+
+def _purpose(group: SharedTable, item: Item) -> Cell:
+    if item.kind == "sensor":
+        return Cell(f"Reading {item.name}")
+    if item.kind == "group":
+        members = [spec.variable for spec in group.program.inputs if item.name in spec.groups]
+        return Cell(f"{item.name}, shared by {listing(members, 4)}")
+    if item.kind == "request":
+        return Cell("by radio", item.name.removeprefix(item.owner).strip(), motes=[item.owner])
+    return Cell(item.name.capitalize())
+
+
+def _sensors(build: Build, group: SharedTable) -> HtmlTable:
+    """Describe the sensors that some path reads, the most used first, and name the others."""
+    program, wording, rows = group.program, group.first.wording, list[Row]()
+    for index in sorted(group.sensors_read, key=lambda index: -(wording.read_rate(index) or 0)):
+        spec, rate = program.sensors[index], wording.read_rate(index)
+        loss = build.deployment.radio.loss if spec.owner != program.name else 0.0
+        silent = 1 - (1 - spec.failure) * (1 - loss)
+        why = f"{percent(loss)} of replies are lost" if loss else ""
+        rows.append(
+            {
+                "Sensor": Cell(spec.variable, spec.signal.meaning if spec.signal else ""),
+                "Its states": spec.mapping,
+                "Used": "" if rate is None else wording.often(rate),
+                "Belongs to": Cell(motes=[spec.owner]) if program.requests else "",
+                "Gives no reading": Cell(percent(silent), why) if silent else "",
+            }
+        )
+    read = {program.sensors[index].variable for index in group.sensors_read}
+    in_reach = (spec.variable for spec in reachable(build.deployment, group.first.agent))
+    unread = listing([name for name in in_reach if name not in read], 24)
+    return html_table("sensors", rows, unread and f"In reach, and never needed: {unread}.")
+
+
+def _messages(build: Build, group: SharedTable, asks: Sequence[Link]) -> HtmlTable:
+    """Return a row for each link. A peer has several if its sensors are asked for apart."""
+    rows: list[Row] = [
+        {
+            "From": Cell(motes=[build.motes[link.owner].agent.name]),
+            "Carries": listing(link.sensors),
+            "Needed": group.first.wording.often(link.rate),
+            "Sent": "in every round, unasked" if link.pushed else "on request",
+            "Packet": counted(link.size, "byte"),
+        }
+        for link in sorted(asks, key=lambda link: -link.rate)
+    ]
+    return html_table("replies", rows)

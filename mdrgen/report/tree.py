@@ -1,36 +1,39 @@
-"""The decision tree that a diagram stands for: its labels, and its likeliest paths unfolded."""
+"""The decision tree that a program stands for: its labels, and its likeliest paths unfolded."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from heapq import heappop, heappush
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mdrgen.arrays import Floats, Ints
-from mdrgen.codegen.timing import how_long
-from mdrgen.model.state_names import true_index
-from mdrgen.problem.problem import SILENT, Problem
-from mdrgen.report.words import event
-from mdrgen.table.controller import Action
-from mdrgen.table.diagram import IMPOSSIBLE, Answer, Diagram, Ref, answer_index
-from mdrgen.text import counted, listing, significant
-
-_MOST_PLAIN_ARCS = 4
-"""A sensor with more states has one arc for all that lead to the same place."""
+from mdrgen.program.diagram import IMPOSSIBLE, Action, Diagram, Ref, answer_index
+from mdrgen.program.program import Program
+from mdrgen.program.sensors import SILENT, range_names
+from mdrgen.text import counted, listing, rounds_text, significant
 
 
-@dataclass(frozen=True)
-class Label:
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows of readings, whose weights give each path of a tree its share."""
+
+    readings: Ints
+    weights: Floats
+    """They sum to 1. A row may stand for others that take the same path."""
+
+    unit: str
+    """What the shares are of, such as "decisions"."""
+
+
+class Label(NamedTuple):
     """What a node or a leaf says."""
 
     kind: Literal["own", "peer", "answer", "alarm", "impossible"]
     lines: tuple[str, ...]
     next_state: int | None = None
-    """For a leaf of a controller."""
 
 
-@dataclass(frozen=True)
-class Arc:
+class Arc(NamedTuple):
     text: str
     readings: tuple[int, ...]
     to: Ref
@@ -40,26 +43,61 @@ class Arc:
         return self.readings == (SILENT,)
 
 
-@dataclass(frozen=True)
-class TreePlace:
-    """A node or a leaf of the tree: one path to a part of the diagram."""
+class Place(NamedTuple):
+    """A node or a leaf of the tree, which is one path to a part of the diagram."""
 
     arc: Arc
     share: float
-    """The share of all decisions that pass through it."""
+    """The share of the sample that passes through it, which is 0 if that is not known."""
 
 
 @dataclass(frozen=True, eq=False)
-class UnfoldedTree:
-    """The unfolded part of a tree. Place 0 is the root, and children come after their parent."""
+class Tree:
+    """A tree can have 2^100 paths, so it holds only the places that have been unfolded."""
 
-    problem: Problem
+    program: Program
     diagram: Diagram
-    places: list[TreePlace]
-    children: dict[int, range]
+    """For a controller, its root is where one state of the memory starts."""
+
+    sample: Sample
+    normal: int | None = None
+    """For a controller, the one answer that is not drawn as an alarm."""
+
+    has_states: bool = False
+    """Whether leaves say which state comes next."""
+
+    places: list[Place] = field(default_factory=list)
+    """The root comes first, and children come after their parent."""
+
+    children: dict[int, range] = field(default_factory=dict)
     """The children of each unfolded place, with the likeliest place first."""
 
-    def likeliest(self, tips: int) -> "UnfoldedTree":
+    def unfolded(self, most: int) -> "Tree":
+        """Follow the likeliest folded node down to a leaf, until there are about `most` places."""
+        readings, weights = self.sample.readings, self.sample.weights
+        root = Place(Arc("", (), self.diagram.root), float(len(weights) > 0))
+        tree, rows = replace(self, places=[root], children={}), {0: np.arange(len(weights))}
+        waiting: list[tuple[float, int]] = []
+        place = 0
+        while (waiting or tree.folded(place)) and len(tree.places) < most:
+            if not tree.folded(place):
+                _, place = heappop(waiting)
+                continue
+            ref, here, first = tree.places[place].arc.to, rows.pop(place), len(tree.places)
+            states = readings[here, self.diagram.nodes[ref].sensor]
+            for arc in self.arcs(ref):
+                taken = here[np.isin(states, arc.readings)]
+                # The last digits vary by processor, and must not settle a tie.
+                share = significant(weights[taken].sum(), 9)
+                if arc.to >= 0:
+                    rows[len(tree.places)] = taken
+                    heappush(waiting, (-share, len(tree.places)))
+                tree.places.append(Place(arc, share))
+            tree.children[place] = range(first, len(tree.places))
+            place = max(tree.children[place], key=lambda child: tree.places[child].share)
+        return tree
+
+    def likeliest(self, tips: int) -> "Tree":
         """Return as much as has at most this many leaves and folded nodes, or else one level."""
         children: dict[int, range] = {}
         size = 1
@@ -76,95 +114,71 @@ class UnfoldedTree:
     def whole(self) -> bool:
         return not any(map(self.folded, range(len(self.places))))
 
+    def arcs(self, ref: Ref) -> list[Arc]:
+        """Return one arc for all the states that lead to the same place, and one for silence."""
+        if ref < 0:
+            return []
+        node = self.diagram.nodes[ref]
+        names, ends = self.program.sensors[node.sensor].states, node.branches
+        cuts = [name.removeprefix("from ").split(" to ")[0] for name in names[1:]]
+        if cuts and names == range_names(cuts):  # Neighbouring ranges become one.
+            starts = [state for state in range(1, len(ends)) if ends[state] != ends[state - 1]]
+            names = range_names([cuts[state - 1] for state in starts]) if starts else ("any",)
+            ends = tuple(ends[state] for state in (0, *starts))
+        found = [
+            Arc(
+                listing([name for name, end in zip(names, ends, strict=True) if end == to], 3),
+                tuple(state for state, end in enumerate(node.branches) if end == to),
+                to,
+            )
+            for to in dict.fromkeys(ends)
+        ]
+        return found if node.silent is None else [*found, Arc("no reading", (SILENT,), node.silent)]
 
-def unfold(
-    problem: Problem, diagram: Diagram, readings: Ints, weights: Floats, most: int
-) -> UnfoldedTree:
-    """Follow the likeliest folded node down to a leaf, until there are about `most` places.
+    def label(self, ref: Ref) -> Label:
+        program, promise = self.program, self.program.promise
+        if ref == IMPOSSIBLE:
+            return Label("impossible", ("impossible",))
+        if ref >= 0:
+            spec = program.sensors[self.diagram.nodes[ref].sensor]
+            return Label("own" if spec.owner == program.name else "peer", (spec.variable,))
+        answer, outputs = self.diagram.answers[answer_index(ref)], range(len(program.outputs))
+        if program.remembers:
+            decision, sleep, state = Action(*answer)
+            lines = f"answer {self._output(decision)}", sleep_text(program, sleep)
+            leaf = Label("answer" if self.normal in (None, decision) else "alarm", lines)
+            then = (*lines, f"go to state {state}")
+            return Label(leaf.kind, then, state) if self.has_states else leaf
+        if promise.answer == "index":
+            return Label("answer", (self._output(answer[0]),))
+        if promise.answer == "bits":
+            if not (raised := [f"alarm: {self._output(o)}" for o in outputs if answer[0] >> o & 1]):
+                return Label("answer", ("no alarm",))
+            return Label("alarm", tuple(raised) if len(outputs) > 1 else ("alarm",))
+        values = [f"{code / promise.scale:.{3 if promise.scale < 256 else 5}f}" for code in answer]
+        if len(values) > 1:
+            values = [f"{self._output(output)}: {values[output]}" for output in outputs]
+        return Label("answer", tuple(values))
 
-    The shares of paths come from rows of `readings`, whose `weights` sum to 1.
-    """
-    tree = UnfoldedTree(problem, diagram, [TreePlace(Arc("", (), diagram.root), 1.0)], {})
-    rows = {0: np.arange(len(weights))}
-    waiting: list[tuple[float, int]] = []
-    place = 0
-    while (waiting or tree.folded(place)) and len(tree.places) < most:
-        if not tree.folded(place):
-            _, place = heappop(waiting)
-            continue
-        ref, here, first = tree.places[place].arc.to, rows.pop(place), len(tree.places)
-        states = readings[here, diagram.nodes[ref].sensor]
-        for arc in arcs(problem, diagram, ref):
-            taken = here[np.isin(states, arc.readings)]
-            # The last digits vary by processor, and must not settle a tie.
-            share = significant(weights[taken].sum(), 9)
-            if arc.to >= 0:
-                rows[len(tree.places)] = taken
-                heappush(waiting, (-share, len(tree.places)))
-            tree.places.append(TreePlace(arc, share))
-        tree.children[place] = range(first, len(tree.places))
-        place = max(tree.children[place], key=lambda child: tree.places[child].share)
-    return tree
-
-
-def arcs(problem: Problem, diagram: Diagram, ref: Ref) -> list[Arc]:
-    """Return the arcs out of a node: its sensor's states, then silence."""
-    node = diagram.nodes[ref]
-    names = problem.network[problem.sensors[node.sensor].variable].states
-    together: dict[int, list[int]] = {}
-    for state, child in enumerate(node.branches):
-        together.setdefault(child if len(names) > _MOST_PLAIN_ARCS else state, []).append(state)
-    found = [
-        Arc(listing([names[state] for state in states], 3), tuple(states), node.branches[states[0]])
-        for states in together.values()
-    ]
-    return found if node.silent is None else [*found, Arc("no reading", (SILENT,), node.silent)]
+    def _output(self, index: int) -> str:
+        """States alone will do, where all outputs are of the same variables."""
+        program, output = self.program, self.program.outputs[index]
+        if program.settings.joint or len(program.inferred) == 1:
+            return ", ".join(state for _, state in program.event(output))
+        return program.event_name(output)
 
 
-def label(problem: Problem, diagram: Diagram, ref: Ref) -> Label:
-    if ref == IMPOSSIBLE:
-        return Label("impossible", ("impossible",))
-    if ref < 0:
-        return _answer(problem, diagram.answers[answer_index(ref)])
-    sensor = problem.sensors[diagram.nodes[ref].sensor]
-    return Label("own" if sensor.peer is None else "peer", (sensor.variable,))
+def reached(diagram: Diagram) -> list[Ref]:
+    """Return the nodes and answers that the root leads to, each once and the root first."""
+    refs, seen = [diagram.root], {diagram.root}
+    for ref in refs:  # The list grows as nodes are reached.
+        if ref >= 0:
+            refs += dict.fromkeys(each for each in diagram.nodes[ref].children if each not in seen)
+            seen.update(diagram.nodes[ref].children)
+    return refs
 
 
-def sleep_text(problem: Problem, rounds: int) -> str:
-    """With no period, a round has no length to give."""
-    if problem.settings.period:
-        return f"sleep {how_long(problem, rounds)}"
+def sleep_text(program: Program, rounds: int) -> str:
+    if period := program.settings.period:
+        return f"sleep {rounds_text(rounds, period)}"
     return f"wait {counted(rounds, 'round')}"
-
-
-def _answer(problem: Problem, answer: Answer) -> Label:
-    promise, outputs = problem.promise, range(len(problem.outputs))
-    if problem.remembers:
-        decision, sleep, state = Action(*answer)
-        said, then = f"answer {_output(problem, decision)}", f"go to state {state}"
-        alarm = decision == true_index(problem.inferred_states)
-        return Label(
-            "alarm" if alarm else "answer", (said, sleep_text(problem, sleep), then), state
-        )
-    if promise.answer == "index":
-        return Label("answer", (_output(problem, answer[0]),))
-    if promise.answer == "bits":
-        raised = [output for output in outputs if answer[0] >> output & 1]
-        if not raised:
-            return Label("answer", ("no alarm",))
-        names = [f"alarm: {_output(problem, output)}" for output in raised]
-        return Label("alarm", tuple(names) if len(outputs) > 1 else ("alarm",))
-    values = [
-        f"{code / promise.scale:.{3 if problem.settings.bits <= 8 else 5}f}" for code in answer
-    ]
-    if len(values) > 1:
-        values = [f"{_output(problem, output)}: {values[output]}" for output in outputs]
-    return Label("answer", tuple(values))
-
-
-def _output(problem: Problem, index: int) -> str:
-    """States alone will do, where all outputs are of the same variables."""
-    output = problem.outputs[index]
-    if problem.settings.joint or len(problem.inferred) == 1:
-        return ", ".join(problem.network[name].states[state] for name, state in output)
-    return event(problem, output)

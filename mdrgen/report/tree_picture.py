@@ -1,41 +1,37 @@
 """Where each part of a tree is drawn, and the data from which the page's script draws more."""
 
-from dataclasses import astuple, dataclass
+from itertools import accumulate
 from math import ceil, sqrt
+from typing import NamedTuple
 
-from mdrgen.report.tree import Label, UnfoldedTree, arcs, label
-from mdrgen.report.words import clipped, text_width
+from mdrgen.report.markup import clipped, text_width
+from mdrgen.report.tree import Arc, Label, Tree, reached
 from mdrgen.text import listing, percent
 
 _TIPS = (24, 18, 14, 10, 7)
 """The numbers of leaves and folded nodes to try, until a tree fits."""
 
-_MOST_SHOWN = 30
-"""Nodes and leaves at first, in a tree that cannot be shown whole."""
-
 _MOST_LINES = 8
-_GAP = 10
-_MARGIN = 12
-_LEAST_SLOT = 52
-_BETWEEN_LEVELS = 62
-"""Room for a note, a bend and the label of an arc."""
+
+_SPACING = _GAP, _MARGIN, _LEAST_WIDTH, _BETWEEN_LEVELS = 10, 12, 52, 62
+"""In pixels. Between two levels are a share, a bend and the label of an arc."""
 
 Outline = list[tuple[float, float]]
 """A subtree's left and right edge at each level, from the middle of its root."""
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(NamedTuple):
     kind: str
     lines: tuple[str, ...]
     title: str
+    """The whole text, if the lines are cut short."""
+
     width: int
     height: int
     next_state: int | None
 
 
-@dataclass(frozen=True)
-class Tag:
+class Tag(NamedTuple):
     """The label on an arc."""
 
     text: str
@@ -43,128 +39,91 @@ class Tag:
     width: int
 
 
-@dataclass(frozen=True)
-class Drawn:
+class Drawn(NamedTuple):
     """A place, by the middle of its top edge."""
 
     x: int
     y: int
     box: Box
     tag: Tag
-    source: tuple[int, int] | None
-    """Where the arc to it starts."""
-
-    weight: float
+    parent: "Drawn | None"
+    thickness: float
     note: str
 
 
-@dataclass(frozen=True)
-class TreePicture:
+class TreePicture(NamedTuple):
     width: int
     height: int
     places: list[Drawn]
 
 
-@dataclass(frozen=True, eq=False)
-class TreeFigure:
-    """A tree in the page."""
-
+class TreeFigure(NamedTuple):
     picture: TreePicture
-    whole: bool
     kinds: set[str]
-    """The kinds of node, leaf and arc that it has, for the legend."""
+    """The kinds of node, leaf and arc that the whole tree has, for the legend."""
 
     data: dict[str, object]
-    """From which the page's script unfolds the rest."""
+    """The diagram with each distinct label once, and the likeliest way to unfold it."""
 
 
-def tree_figure(tree: UnfoldedTree, width: int) -> TreeFigure:
-    """Start with as much of a tree as fits a width in pixels."""
+def tree_figure(tree: Tree, width: int) -> TreeFigure:
+    """Return a tree for the page. It starts with as much unfolded as fits a width in pixels."""
     for tips in _TIPS:
         shown = tree.likeliest(tips)
         picture = tree_picture(shown)
-        if picture.width <= width and (shown.whole or len(shown.places) <= _MOST_SHOWN):
+        if picture.width <= width and (shown.whole or len(shown.places) <= 30):
             break
-    problem, diagram = tree.problem, tree.diagram
-    refs = {diagram.root, *(child for node in diagram.nodes for child in node.children)}
-    kinds: set[str] = {label(problem, diagram, ref).kind for ref in refs}
-    if any(node.silent is not None for node in diagram.nodes):
-        kinds.add("silent")
-    return TreeFigure(picture, shown.whole, kinds, _script_data(tree, shown))
+    labels: dict[Label, int] = {}
+    tags: dict[Tag, int] = {}
+    nodes = {}
+    for ref in reached(tree.diagram):
+        nodes[ref] = [labels.setdefault(tree.label(ref), len(labels))]
+        for arc in tree.arcs(ref):
+            nodes[ref] += [tags.setdefault(_tag(arc), len(tags)), arc.to]
+    kinds = {label.kind for label in labels} | {"silent" for tag in tags if tag.silent}
+    data = {
+        "root": tree.diagram.root,
+        "nodes": nodes,
+        "boxes": list(map(_box, labels)),
+        "tags": list(tags),
+        "likeliest": list(tree.children),
+        "shown": len(shown.children),
+        "weights": [_thickness(place.share) for place in tree.places],
+        "notes": [_note(place.share) for place in tree.places],
+        "unit": tree.sample.unit,
+        "spacing": _SPACING,
+    }
+    return TreeFigure(picture, kinds | {"shares" for p in tree.places[1:] if p.share}, data)
 
 
-def tree_picture(tree: UnfoldedTree, least_width: float = 0) -> TreePicture:
+def tree_picture(tree: Tree, least_width: float = 0) -> TreePicture:
     """Lay a tree out from the top down. templates/report/tree.js does the same as it unfolds."""
-    boxes = [_box(label(tree.problem, tree.diagram, place.arc.to)) for place in tree.places]
-    tags = [_tag(place.arc.text, place.arc.silent) for place in tree.places]
-    slots = [max(box.width, tag.width, _LEAST_SLOT) for box, tag in zip(boxes, tags, strict=True)]
-    offsets, outline = _pack(tree, slots)
+    boxes = [_box(tree.label(place.arc.to)) for place in tree.places]
+    tags = [_tag(place.arc) for place in tree.places]
+    widths = [max(box.width, tag.width, _LEAST_WIDTH) for box, tag in zip(boxes, tags, strict=True)]
+    xs, outline = _pack(tree, widths)
     left, right = min(edge for edge, _ in outline), max(edge for _, edge in outline)
     width = ceil(max(right - left, least_width)) + 2 * _MARGIN
-    xs, levels = [(width - left - right) / 2] * len(boxes), [0] * len(boxes)
-    parents: dict[int, int] = {}
-    for parent, run in tree.children.items():
-        for child in run:
-            xs[child], levels[child] = xs[parent] + offsets[child], levels[parent] + 1
-            parents[child] = parent
-    tallest = [0] * len(outline)
+    parents = {child: parent for parent, run in tree.children.items() for child in run}
+    xs[0], levels, tallest = (width - left - right) / 2, [0] * len(boxes), [0] * len(outline)
+    for child, parent in parents.items():
+        xs[child], levels[child] = xs[parent] + xs[child], levels[parent] + 1
     for box, level in zip(boxes, levels, strict=True):
         tallest[level] = max(tallest[level], box.height)
-    tops = [_MARGIN]
-    for height in tallest:
-        tops.append(tops[-1] + height + _BETWEEN_LEVELS)
+    tops = list(accumulate((height + _BETWEEN_LEVELS for height in tallest), initial=_MARGIN))
     drawn: list[Drawn] = []
-    for index, place in enumerate(tree.places):
-        above = drawn[parents[index]] if index else None
-        note = f"{'+' * tree.folded(index)} {_share(place.share)}".strip()
-        drawn.append(
-            Drawn(
-                int(xs[index]),
-                tops[levels[index]],
-                boxes[index],
-                tags[index],
-                (above.x, above.y + above.box.height) if above else None,
-                _weight(place.share),
-                "" if index in tree.children else note,
-            )
-        )
+    for at, (_, share) in enumerate(tree.places):
+        note = "" if at in tree.children else f"{'+' * tree.folded(at)} {_note(share)}".strip()
+        x, y, above = int(xs[at]), tops[levels[at]], drawn[parents[at]] if at else None
+        drawn.append(Drawn(x, y, boxes[at], tags[at], above, _thickness(share), note))
     return TreePicture(width, tops[-1] - _BETWEEN_LEVELS + 2 * _MARGIN, drawn)
 
 
-def _script_data(tree: UnfoldedTree, shown: UnfoldedTree) -> dict[str, object]:
-    """Return the whole diagram, with each distinct label once, and the likeliest way to unfold."""
-    problem, diagram = tree.problem, tree.diagram
-    labels: dict[Label, int] = {}
-    tags: dict[tuple[str, bool], int] = {}
-
-    def box(ref: int) -> int:
-        return labels.setdefault(label(problem, diagram, ref), len(labels))
-
-    nodes = []
-    for ref in range(len(diagram.nodes)):
-        nodes.append([box(ref)])
-        for arc in arcs(problem, diagram, ref):
-            nodes[-1] += [tags.setdefault((arc.text, arc.silent), len(tags)), arc.to]
-    leaves = [box(-1 - index) for index in range(len(diagram.answers) + 1)]
-    return {
-        "root": diagram.root,
-        "nodes": nodes,
-        "leaves": leaves,
-        "boxes": [astuple(_box(one)) for one in labels],
-        "tags": [astuple(_tag(*one)) for one in tags],
-        "likeliest": list(tree.children),
-        "shown": len(shown.children),
-        "weights": [_weight(place.share) for place in tree.places],
-        "notes": [_share(place.share) for place in tree.places],
-        "spacing": [_GAP, _MARGIN, _LEAST_SLOT, _BETWEEN_LEVELS],
-    }
-
-
-def _pack(tree: UnfoldedTree, slots: list[int]) -> tuple[list[float], Outline]:
+def _pack(tree: Tree, widths: list[int]) -> tuple[list[float], Outline]:
     """Push siblings together until their outlines meet. Offsets are from each one's parent."""
-    offsets = [0.0] * len(slots)
+    offsets = [0.0] * len(widths)
     outlines: dict[int, Outline] = {}
-    for place in reversed(range(len(slots))):
+    for place in reversed(range(len(widths))):
         below: Outline = []
         run = tree.children.get(place, range(0))
         for child in run:
@@ -178,33 +137,28 @@ def _pack(tree: UnfoldedTree, slots: list[int]) -> tuple[list[float], Outline]:
         middle = offsets[run[-1]] / 2 if run else 0.0
         for child in run:
             offsets[child] -= middle
-        own = (-slots[place] / 2, slots[place] / 2)
+        own = (-widths[place] / 2, widths[place] / 2)
         outlines[place] = [own, *((left - middle, right - middle) for left, right in below)]
     return offsets, outlines[0]
 
 
-def _box(text: Label) -> Box:
-    lines = list(map(clipped, text.lines[:_MOST_LINES]))
-    if len(text.lines) > _MOST_LINES:
-        lines[-1] = f"and {len(text.lines) - _MOST_LINES + 1:,} more"
-    padding = 22 if text.kind in ("own", "peer") else 12
-    width = _even(max(map(text_width, lines)) + padding)
-    title = "" if tuple(lines) == text.lines else listing(text.lines, 64)
-    return Box(text.kind, tuple(lines), title, width, 10 + 15 * len(lines), text.next_state)
+def _box(label: Label) -> Box:
+    lines = list(map(clipped, label.lines[:_MOST_LINES]))
+    if len(label.lines) > _MOST_LINES:
+        lines[-1] = f"and {len(label.lines) - _MOST_LINES + 1:,} more"
+    width = text_width(*lines) + (22 if label.kind in ("own", "peer") else 12)
+    title = "" if tuple(lines) == label.lines else listing(label.lines, 64)
+    return Box(label.kind, tuple(lines), title, width, 10 + 15 * len(lines), label.next_state)
 
 
-def _tag(text: str, silent: bool) -> Tag:
-    return Tag(clipped(text), silent, _even(0.92 * text_width(clipped(text)) + 8))
+def _tag(arc: Arc) -> Tag:
+    return Tag(clipped(arc.text), arc.silent, text_width(clipped(arc.text)) + 4)
 
 
-def _even(width: float) -> int:
-    return 2 * ceil(width / 2)
-
-
-def _share(share: float) -> str:
-    """A path that no sample took is not one that never happens."""
+def _note(share: float) -> str:
+    """A path that the sample never took may still happen, so it does not get "0%"."""
     return percent(share) if share else ""
 
 
-def _weight(share: float) -> float:
+def _thickness(share: float) -> float:
     return round(1 + 3.5 * sqrt(share), 1)

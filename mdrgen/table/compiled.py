@@ -10,6 +10,7 @@ from mdrgen.program.evidence import Certificate, Evidence, Measured
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import SensorSpec
 from mdrgen.program.settings import Agent, Radio
+from mdrgen.program.wording import MeasuredWording, ProvedWording, Wording
 from mdrgen.table.table import Table
 from mdrgen.text import significant
 
@@ -83,6 +84,17 @@ class CompiledAgent:
             return Activity(1.0, 0.0, {})
         evidence = self.solution.evidence
         return self.program.measured_activity(evidence) if isinstance(evidence, Measured) else None
+
+    @property
+    def wording(self) -> Wording:
+        """What the summary, the header and the report say of a mote that has a program."""
+        program, solution = self.program, self.solution
+        assert program and solution
+        if isinstance(evidence := solution.evidence, Certificate):
+            return ProvedWording(program, solution.published, solution.cost_floor)
+        if isinstance(evidence, Measured):
+            return MeasuredWording(program, evidence)
+        return Wording(program, evidence)
 
 
 class Fleet(Protocol):

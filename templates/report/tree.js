@@ -15,7 +15,7 @@ function add(parent, name, attributes, text) {
 
 function newPlace(data, ref, tag, parent) {
   const [kind, lines, title, width, height, nextState] =
-    data.boxes[ref >= 0 ? data.nodes[ref][0] : data.leaves[-1 - ref]];
+    data.boxes[data.nodes[ref][0]];
   const [text, silent, tagWidth] = parent ? data.tags[tag] : ["", false, 0];
   return {
     ref, parent, children: null, open: false, weight: 1, note: "",
@@ -124,15 +124,16 @@ function centre(element) {
 }
 
 // Returns the readings that lead to a place, and what happens there.
-function pathText(place) {
+function pathText(place, unit) {
   const readings = [];
   for (let at = place; at.parent; at = at.parent) {
     const sensor = at.parent.box.title || at.parent.box.lines[0];
     readings.unshift(at.tag.silent ? `${sensor} gives no reading` : `${sensor} = ${at.tag.text}`);
   }
   const text = place.box.title || place.box.lines.join(", ");
+  const share = place.note && `. This is the path of ${place.note} of ${unit}.`;
   const lead = readings.length ? `If ${readings.join(", ")}` : "First";
-  return `${lead}: ${place.ref >= 0 ? "read " : ""}${text}${place.note && ` (${place.note})`}`;
+  return `${lead}: ${place.ref >= 0 ? "read " : ""}${text}${share}`;
 }
 
 // `goTo` shows another state of a controller, for a leaf that leads to one.
@@ -243,7 +244,7 @@ function enlivenTree(figure, goTo) {
     current.element.setAttribute("tabindex", -1);
     current = place;
     place.element.setAttribute("tabindex", 0);
-    path.textContent = pathText(place);
+    path.textContent = pathText(place, data.unit);
   });
   button("more").onclick = () => {
     const next = tree.likeliest.filter((place) => !place.open).slice(0, UNFOLDED_AT_ONCE);

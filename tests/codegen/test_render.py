@@ -39,7 +39,7 @@ def rendered(settings, answers, targets=((2, 1),), **certified):
 
 def test_a_bound():
     header, entry = rendered(Settings(bound=0.1, bits=16), ((9,), (40000,)))
-    assert "p[i] / 65535 is within 0.1 of the reference" in header
+    assert "each probability is within 0.1 of what" in header and "times 65535" in header
     assert "from model.bif" in header
     assert "uint16_t p[1];" in header
     assert "mote_state" not in header

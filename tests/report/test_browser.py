@@ -10,8 +10,8 @@ from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 
 from mdrgen.report import write_report
-from mdrgen.report.groups import groups_of
-from mdrgen.report.tree import label
+from mdrgen.report.page import groups_of
+from mdrgen.report.states import states_of
 from tests.report.sites import HOSTILE, building, hostile, rooms, sleeper, timid, witnesses
 from tests.support import needs
 
@@ -148,9 +148,9 @@ def test_folding_and_unfolding(browser, visit, jury):
 
 def test_any_one_of_2_to_the_100_paths_unfolds_to_its_answer(browser, visit, jury):
     path, group = jury
-    ref, wanted = group.diagram.root, []
+    ref, wanted, tree = group.diagram.root, [], states_of(group, 32)[0].tree
     while ref >= 0:
-        wanted.append(label(group.problem, group.diagram, ref).lines[0])
+        wanted.append(tree.label(ref).lines[0])
         ref = group.diagram.nodes[ref].branches[len(wanted) % 2]
     visit(path)
     find(browser, "[data-action=fold]")[0].click()
@@ -167,7 +167,7 @@ def test_any_one_of_2_to_the_100_paths_unfolds_to_its_answer(browser, visit, jur
         TREE,
     )
     assert len(wanted) > 90
-    assert seen == [*wanted, label(group.problem, group.diagram, ref).lines[0]]
+    assert seen == [*wanted, tree.label(ref).lines[0]]
 
 
 def test_it_fits_a_phone_in_light_and_dark(browser, visit, floor):
@@ -205,8 +205,8 @@ def test_the_page_speaks_no_c_and_explains_its_terms(browser, visit, site, sink)
         visit(path)
         words = page_text(browser)
         assert not re.search(r"p\[i\]|/ 255|MDR_|result\.|reference|posterior|\bbit\b|CPT", words)
-        assert "Cost is all that one" in words and "Paid by" in words
-    assert "is within 0.1 of what reading all 5 sensors would give" in words
+        assert "On average a" in words and "Paid by" in words
+    assert "is within 0.1 of what reading every sensor would give" in words
     assert find(browser, ".tree .legend .silent")
     assert "no reading: the sensor failed, or the reply was lost" in words
 
@@ -224,9 +224,9 @@ def test_an_alarm_that_never_fires_is_not_shown_as_a_saving(browser, visit, tmp_
     timid(tmp_path)
     visit(write_report(tmp_path, points=1))
     own, other = (" ".join(row.text.split()) for row in find(browser, ".trade-off tbody tr"))
-    assert "Wrong when fire = true" in find(browser, ".trade-off thead")[0].text
-    assert own.startswith("--accuracy 0.91 this table 1 8% 10% ")
-    assert other.startswith("--accuracy 0.82 0 useless: its answer never changes 0% 100% ")
+    assert "Highest error rate" in find(browser, ".trade-off thead")[0].text
+    assert own.startswith("--accuracy 0.91 this table 1.00 91.8% 10% ")
+    assert other.startswith("--accuracy 0.82 0.00 useless: its answer never changes 90% 100% ")
     assert len(find(browser, ".trade-off .warning")) == 1
 
 
@@ -290,7 +290,9 @@ def test_arrow_keys_move_through_the_tree_and_leaves_take_the_focus(browser, vis
     assert press(browser, Keys.RIGHT).text.startswith("true")
     leaf = press(browser, Keys.LEFT, *[Keys.DOWN] * 5)
     assert (leaf.get_attribute("role"), leaf.get_attribute("aria-expanded")) == ("treeitem", None)
-    assert re.fullmatch(r"If motion\S+ = false, .*: 0\.\d+ \(.*%\)", find(browser, ".path")[0].text)
+    assert re.fullmatch(
+        r"If motion\S+ = false, .*: 0\.\d+\. .*% of decisions\.", find(browser, ".path")[0].text
+    )
     level = int(leaf.get_attribute("aria-level"))
     assert int(press(browser, Keys.UP).get_attribute("aria-level")) == level - 1
     assert press(browser, Keys.HOME).get_attribute("aria-level") == "1"

@@ -7,13 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from mdrgen.battery.words import life_text
 from mdrgen.report import tree_text, write_dot_files, write_report, write_svg_files
-from mdrgen.report.controller import controller_of
-from mdrgen.report.costs import expenses
-from mdrgen.report.groups import groups_of
-from mdrgen.report.tradeoff import planned_points
-from mdrgen.text import percent
+from mdrgen.report.page import groups_of
+from mdrgen.report.states import states_of
+from mdrgen.text import life_text, percent
 from tests.report.sites import building, from_text, parsed, rows, sleeper, text
 from tests.report.test_exports import graphviz
 from tests.support import needs, run
@@ -51,35 +48,32 @@ def test_the_states_have_the_shares_and_beliefs_of_their_markov_chain(sink):
             chain[state, :, then] += chance[:, None] * np.linalg.matrix_power(world, sleep)
     wakes = np.linalg.matrix_power(chain.reshape(4, 4), 2**14)[0].reshape(2, 2)
 
-    controller = controller_of(groups_of(sink[1])[0])
-    assert (len(controller.states), controller.folded) == (2, 1)
-    for state, wanted, each in zip(controller.states, wakes, moves, strict=True):
+    states = states_of(groups_of(sink[1])[0], 1)
+    assert len(states) == 2 == sink[1].motes[0].solution.certificate.long_run.states - 1
+    for state, wanted, each in zip(states, wakes, moves, strict=True):
         belief = wanted / wanted.sum()
-        assert state.share == pytest.approx(wanted.sum())
-        assert state.chances == pytest.approx(belief)
+        assert state.tree.sample.share == pytest.approx(wanted.sum())
+        assert state.tree.sample.chances == pytest.approx(belief)
         shares = {action.sleep: share for action, share in state.actions.items()}
         assert shares == pytest.approx({sleep: chance @ belief for chance, sleep, _ in each})
 
 
 def test_a_state_that_reads_nothing_but_changes_the_answer_is_not_folded(tmp_path):
-    controller = controller_of(groups_of(sleeper(tmp_path, answer="true"))[0])
-    assert (len(controller.states), controller.folded) == (3, 0)
+    assert len(states_of(groups_of(sleeper(tmp_path, answer="true"))[0], 1)) == 3
 
 
 def test_a_controller_has_the_figures_of_its_manifest_and_runs_no_search(sink):
-    folder, build, report = sink
+    folder, _, report = sink
     (agent,) = manifest(folder)["agents"]
     shown, event = facts(report), agent["events"]["true"]
     assert shown["Wakes"] == f"{agent['wakes_per_day']:.0f} times a day"
     assert shown["False alarms"] == f"{agent['false_alarms_per_year']:.0f} times a year"
-    assert rows(report, "events")[0][:4] == [
-        "leak = true",
-        percent(event["detected"]),
-        f"{event['mean_delay_seconds'] / 60:.3g}min",
-        f"{event['p95_delay_seconds'] / 60:.3g}min",
-    ]
-    assert planned_points(groups_of(build)) == [0]
-    assert "1 more state, in which it only wakes to sleep again" in text(report)
+    assert (
+        f"It detects {percent(event['detected'])} of the spells of leak=true, after a mean delay "
+        f"of {event['mean_delay_seconds'] / 60:.3g}min "
+        f"(95th percentile {event['p95_delay_seconds'] / 60:.3g}min)."
+    ) in text(report)
+    assert "No other promise was tried" in text(report)
 
 
 def test_the_timeline_has_an_event_and_reads_only_while_awake(sink):
@@ -91,7 +85,7 @@ def test_the_timeline_has_an_event_and_reads_only_while_awake(sink):
         return {int(part[0]) + step for part in parts for step in range(int(part[2]))}
 
     assert list(lanes) == ["Truth", "Answer", "Awake", "Reads wet"]
-    assert [text(path) for path in lanes["Truth"]][:2] == ["leak = false", "leak = true"]
+    assert [text(path) for path in lanes["Truth"]][:2] == ["leak=false", "leak=true"]
     assert set() < rounds(lanes["Reads wet"]) < rounds(lanes["Awake"]) < rounds(lanes["Answer"])
     assert rounds(lanes["Answer"]) == rounds(lanes["Truth"])
 
@@ -106,15 +100,20 @@ def test_a_controller_as_text_and_svg(sink):
 @needs("dot")
 def test_a_controller_goes_to_graphviz_as_a_loop(sink):
     _, edges = graphviz(write_dot_files(sink[0])[0])
-    leaf, start = "answer false\nsleep 7min\ngo to state 0", "State 0 (start)"
+    leaf, start = (
+        "answer false\nsleep 7min\ngo to state 0",
+        tree_text(sink[0]).split("\n\n")[1].split(". ")[0],
+    )
     assert {(start, "wet", ""), ("wet", leaf, "false"), (leaf, start, "")} <= edges
 
 
 def test_the_parts_of_a_cost_add_up_to_the_certificate(sink, site):
-    for _, build, _ in (sink, site):
-        for group in groups_of(build):
-            total = sum(each.price * each.rate for each in expenses(build.deployment, group))
-            assert total == pytest.approx(group.solution.certificate.expected_cost)
+    for _, build, report in (sink, site):
+        tables = report.findall(".//table[@class='costs']/tbody")
+        for group, table in zip(groups_of(build), tables, strict=True):
+            due = group.solution.certificate.expected_cost
+            assert group.first.activity.cost == pytest.approx(due)
+            assert sum(float(text(row[-1])) for row in table) == pytest.approx(due, rel=0.005)
 
 
 def test_groups_split_requests_and_node_ids(site):
@@ -156,12 +155,12 @@ def test_an_option_of_the_trade_off_gives_its_row(tmp_path):
     report = parsed(write_report(tmp_path, points=1))
     assert [row[2] for row in rows(report, "limits")] == ["15%", "12%"]
     assert "No table that keeps these limits costs less than" in text(report)
-    own, (option, cost, missed, *_) = rows(report, "trade-off")
+    own, (option, cost, _, worst, *_) = rows(report, "trade-off")
     done = run("compile", tmp_path / "mdrgen.toml", "-o", tmp_path / "other", *shlex.split(option))
     assert done.returncode == 0, done.stderr
     (agent,) = manifest(tmp_path / "other")["agents"]
-    assert cost == f"{agent['expected_cost']:.3g}" != own[1]
-    assert float(missed[:-1]) == pytest.approx(100 * agent["error_rates"]["it's on"], rel=1e-3)
+    assert cost == f"{agent['expected_cost']:.2f}" != own[1]
+    assert float(worst[:-1]) == pytest.approx(100 * max(agent["error_rates"].values()), rel=1e-3)
 
 
 def test_a_derived_signal_says_what_it_is_and_what_its_average_costs(tmp_path):
@@ -185,5 +184,5 @@ def test_a_derived_signal_says_what_it_is_and_what_its_average_costs(tmp_path):
         "calm below 0.25, sharp from 0.25",
     ]
     assert rows(report, "costs") == [
-        ["Readings for moving averages", "this mote", "7", "in 100% of decisions", "7"]
+        ["Reading vibration", "this mote", "7", "in 100% of decisions", "7"]
     ]

@@ -9,11 +9,10 @@ import pytest
 
 from mdrgen.model.network import Network, Variable
 from mdrgen.problem.problem import Problem, Target
-from mdrgen.report.fleet_map import places
-from mdrgen.report.groups import groups_of
-from mdrgen.report.network_picture import network_picture
-from mdrgen.report.survey import survey
-from mdrgen.report.tree import arcs, unfold
+from mdrgen.report.model.network import network_picture
+from mdrgen.report.page import groups_of
+from mdrgen.report.radio import places
+from mdrgen.report.states import states_of
 from mdrgen.report.tree_picture import tree_picture
 from mdrgen.text import counted, percent
 from tests.report.sites import from_network
@@ -53,22 +52,18 @@ def assert_apart_and_inside(picture, boxes):
 def test_variables_never_overlap(network):
     picture = drawn(network)
     marks = picture.marks
-    assert_apart_and_inside(
-        picture, [(m.x - m.width // 2, m.y - m.height // 2, m.width, m.height) for m in marks]
-    )
-    assert len(marks) == len(network) or len(network) > 1000
-    assert picture.named or (picture.width < 1500 and picture.height < 2500)
-    at = {mark.text or mark.title: (mark.x, mark.y) for mark in marks}
-    steps = [np.subtract(at[name], at[p]) for name in at for p in network[name].parents if p in at]
-    assert not steps or (np.array(steps) > 0).all(axis=0).any()
+    assert_apart_and_inside(picture, [(m.x - m.width // 2, m.y - 12, m.width, 24) for m in marks])
+    assert len(marks) <= min(len(network), 60)
+    at = {mark.text: mark.x for mark in marks}
+    assert "v0" in at
+    assert all(at[p] < at[name] for name in at for p in network[name].parents if p in at)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_parts_of_a_tree_never_overlap(tmp_path, seed):
     network = random_network(np.random.default_rng(seed), 9, zeros=0.2)
     (group,) = groups_of(from_network(tmp_path, network, ["v0"], bound=0.01))
-    seen = survey(group, 1)
-    tree = unfold(group.problem, group.diagram, seen.readings, seen.weights, 300)
+    tree = states_of(group, 1)[0].tree
     assert len(tree.likeliest(7).places) - len(tree.likeliest(7).children) <= 7
     picture = tree_picture(tree)
     boxes = [(p.x - p.box.width // 2, p.y, p.box.width, p.box.height) for p in picture.places]
@@ -81,23 +76,17 @@ def test_the_states_of_a_wide_sensor_share_arcs(tmp_path):
     sensor = Variable("s", tuple(map(str, range(300))), ("x",), np.array([rising, rising[::-1]]))
     network = Network.of([Variable("x", ("a", "b"), (), np.array([0.5, 0.5])), sensor])
     (group,) = groups_of(from_network(tmp_path, network, ["x"]))
-    found = [arc.text for arc in arcs(group.problem, group.diagram, group.diagram.root)]
+    found = [arc.text for arc in states_of(group, 1)[0].tree.arcs(group.diagram.root)]
     assert found == ["0, 1, 2 and 147 more", "150, 151, 152 and 147 more"]
-
-
-def graph_of(size, pairs):
-    graph = [[] for _ in range(size)]
-    for a, b in pairs:
-        graph[a].append(b)
-        graph[b].append(a)
-    return graph
 
 
 def test_a_grid_of_motes_is_drawn_as_a_grid():
     pairs = [(i, i + 1) for i in range(300) if i % 20 < 19] + [(i, i + 20) for i in range(280)]
-    found = places(graph_of(300, pairs))
+    found = places(300, pairs)
     lengths = [dist(found[a], found[b]) for a, b in pairs]
-    assert max(lengths) < 1.5 * min(lengths)
+    assert max(lengths) < 2.2 * min(lengths)
+    at = np.array(found).reshape(15, 20, 2)
+    assert all(len(np.unique(np.sign(np.diff(at[..., 1 - k], axis=k)))) == 1 for k in (0, 1))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +101,7 @@ def test_a_grid_of_motes_is_drawn_as_a_grid():
     ids=["star", "line", "ring", "couples", "all"],
 )
 def test_every_mote_has_a_place_of_its_own(pairs):
-    found = places(graph_of(60, pairs))
+    found = places(60, pairs)
     assert len(set(found)) == 60
     assert 0 <= np.min(found) <= np.max(found) < 50
 

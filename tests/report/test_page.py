@@ -10,10 +10,11 @@ import pytest
 
 from mdrgen.deployment import load_deployment
 from mdrgen.model.network import Network, Variable
-from mdrgen.report import page, survey, write_report
-from mdrgen.report.groups import groups_of
-from mdrgen.report.tradeoff import planned_points
-from mdrgen.report.tree import unfold
+from mdrgen.report import page, write_report
+from mdrgen.report.model import survey
+from mdrgen.report.model.tradeoff import affordable_points
+from mdrgen.report.page import groups_of
+from mdrgen.report.tree import Tree
 from mdrgen.table.diagram import answer_index
 from mdrgen.text import percent
 from tests.report.sites import ROOMS, compiled, from_network, from_text, parsed, rooms, text
@@ -46,17 +47,17 @@ def outcomes(group):
 def test_errors_and_shares_of_paths_are_those_of_the_model(tmp_path, monkeypatch, exact):
     (group,) = groups_of(from_network(tmp_path, DETECTORS, ["x=true"], bound=0.1))
     if not exact:
-        monkeypatch.setattr(survey, "_LISTED_ROWS", 1)
+        monkeypatch.setattr(survey, "_ENUMERATED_ROWS", 1)
     seen, tolerance = survey.survey(group, 1), 1e-8 if exact else 0.006
     cases = list(outcomes(group))
     mass = [joint.sum() for joint, _, _ in cases]
     errors = [abs(answer / 255 - joint[1] / joint.sum()) for joint, _, answer in cases]
-    assert seen.exact == exact
+    assert ("is exact" in seen.basis) == exact
     assert seen.tally.mean_error == pytest.approx(np.dot(mass, errors), abs=tolerance)
     wanted, _ = np.histogram(errors, 11, (0, 0.11), weights=mass)
     assert seen.errors == pytest.approx(wanted, abs=tolerance)
 
-    tree = unfold(group.problem, group.diagram, seen.readings, seen.weights, 1000)
+    tree = Tree(group.program, group.diagram, seen).unfolded(1000)
     paths = {0: ()}
     for place, children in tree.children.items():
         paths |= {child: paths[place] + tree.places[child].arc.readings for child in children}
@@ -73,20 +74,20 @@ def test_decisions_have_their_rates_and_agreement(tmp_path, setting):
     agreement = sum(j.sum() for j, _, answer in outcomes(group) if answer == (j[1] >= j[0]))
     report = parsed(write_report(tmp_path))
     assert agreement < 0.99
-    assert table_rows(report, "rates")[-1] == ["x = true", percent(raised[1]), percent(raised[0])]
+    assert table_rows(report, "rates")[-1] == ["x=true", percent(raised[1]), percent(raised[0])]
     assert f"In {percent(agreement)} of decisions the answer is the one" in text(report)
     *_, own = table_rows(report, "trade-off")
     assert own[0] == "--margin 0.45 this table"
-    assert own[2] == percent(raised[1] if "alarm" in setting else min(raised[1], 1 - raised[0]))
+    assert own[2] == percent(raised[1] if "alarm" in setting else agreement)
 
 
 def test_one_agent_has_its_promise_pictures_and_trade_off(tmp_path):
     compiled(load_deployment(ROOT / "examples/wet_grass/mdrgen.toml"), tmp_path)
     assert run("report", tmp_path).stdout == f"Wrote {tmp_path / 'report.html'}\n"
     report = parsed(tmp_path / "report.html")
-    assert text(report.find(".//p[@class='promise always']")) == (
-        "Whatever the sensors read, the probability of Rain = true is within 0.05 of what reading "
-        "all 3 sensors would give."
+    assert text(report.find(".//p[@class='lead always']")) == (
+        "Promise, for every possible combination of readings: each probability is within 0.05 of "
+        "what reading every sensor would give."
     )
     marks = report.findall(".//figure[@class='network']/div//g")
     assert {text(mark): mark.get("class") for mark in marks} == {
@@ -98,8 +99,8 @@ def test_one_agent_has_its_promise_pictures_and_trade_off(tmp_path):
         "Humidity": "unread",
     }
     assert table_rows(report, "sensors") == [
-        ["WetGrass", "in 100% of decisions", "never"],
-        ["WeatherForecast", "in 58% of decisions", "never"],
+        ["WetGrass", "in 100% of decisions"],
+        ["WeatherForecast", "in 58% of decisions"],
     ]
     costs = {row[0]: row[1] for row in table_rows(report, "trade-off")}
     bounds = ["0.01", "0.02", "0.05 this table", "0.1", "0.2"]
@@ -107,7 +108,7 @@ def test_one_agent_has_its_promise_pictures_and_trade_off(tmp_path):
     tight = tmp_path / "tight"
     run("compile", ROOT / "examples/wet_grass/mdrgen.toml", "--bound", 0.01, "-o", tight)
     (agent,) = json.loads((tight / "manifest.json").read_text())["agents"]
-    assert costs["--bound 0.01"] == f"{agent['expected_cost']:.3g}" != costs["--bound 0.2"]
+    assert costs["--bound 0.01"] == f"{agent['expected_cost']:.2f}" != costs["--bound 0.2"]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_silent_and_impossible_branches_and_given_variables_are_drawn(tmp_path):
     assert leaves["never"] == ["impossible"]
     assert float(leaves["no reading"][0]) == pytest.approx(0.5, abs=0.05)
     assert leaves["no reading"][1] == "10%"
-    assert text(report.find(".//g[@class='given']")) == "known = true"
+    assert text(report.find(".//g[@class='given']")) == "known=true"
 
 
 @pytest.mark.parametrize(
@@ -210,10 +211,8 @@ def test_tables_past_the_limit_are_listed_and_any_agent_can_be_asked_for(fleet, 
 
 
 def test_the_work_of_trade_offs_is_bounded(fleet):
-    groups = groups_of(fleet[1])
-    assert planned_points(groups) == [4] * len(groups)
-    assert 0 < sum(planned_points(groups * 100)) <= 40
-    assert set(planned_points((groups * 30)[:30])) == {1, 2}, "all get one before any gets more"
+    problem = groups_of(fleet[1])[0].problem
+    assert [affordable_points(problem, tables) for tables in (1, 10, 30, 100)] == [4, 4, 1, 0]
 
 
 def test_the_bytes_do_not_depend_on_the_hash_seed_or_the_folder(tmp_path):
