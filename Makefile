@@ -12,7 +12,7 @@ test: .venv/with-test
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
 test-slow: .venv/with-test
-	$(BIN)/pytest -q -n auto -m slow
+	$(BIN)/pytest -q -n auto --dist worksteal -m slow
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
