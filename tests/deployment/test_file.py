@@ -33,7 +33,7 @@ def test_a_site_expands_into_agents(tmp_path):
     )
     conversion = Conversion((820, 4000), (0, 1, 2), Decimal(100), (-4000, 12500))
     assert site.sensors["temp(lab)"] == SensorSpec(
-        "temp(lab)", "mote_lab", "lab_temp", 40, 1e-6, conversion
+        "temp(lab)", "mote_lab", "lab_temp", 40, 1e-6, conversion, states=("cold", "warm", "hot")
     )
     assert site.sensors["smoke(lab)"] == SensorSpec("smoke(lab)", "mote_lab", "smoke(lab)")
     assert (site.given, site.radio) == ({"heater(office)": 1}, Radio(120, 0.1))

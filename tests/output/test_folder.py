@@ -22,6 +22,7 @@ from mdrgen.model.network import Count, Network, Variable
 from mdrgen.output import check_output, read_output, replace_file, write_output
 from mdrgen.output.record import RECORD
 from mdrgen.problem.problem import Peer, Problem, Settings
+from mdrgen.program.program import Program
 from mdrgen.table.diagram import Diagram, Node
 from mdrgen.table.encode import encodings
 from tests.codegen.builds import build_of, solution_of
@@ -59,7 +60,7 @@ def plain(value):
     """Return a value that compares by content, the order of variables included."""
     if isinstance(value, Network):
         return [plain(variable) for variable in value]
-    if isinstance(value, Deployment | Problem | Variable | Mote):
+    if isinstance(value, Deployment | Problem | Variable | Mote | Program):
         names = [field.name for field in fields(value) if field.name != "solution"]
         return [plain(getattr(value, name)) for name in names]
     return value.tolist() if isinstance(value, np.ndarray) else value
