@@ -35,7 +35,9 @@ def test_a_site_expands_into_agents(tmp_path):
     assert site.sensors["temp(lab)"] == SensorSpec(
         "temp(lab)", "mote_lab", "lab_temp", 40, 1e-6, conversion, states=("cold", "warm", "hot")
     )
-    assert site.sensors["smoke(lab)"] == SensorSpec("smoke(lab)", "mote_lab", "smoke(lab)")
+    assert site.sensors["smoke(lab)"] == SensorSpec(
+        "smoke(lab)", "mote_lab", "smoke(lab)", states=("false", "true")
+    )
     assert (site.given, site.radio) == ({"heater(office)": 1}, Radio(120, 0.1))
     assert not any(name.startswith("echo") for name in site.network.names())
 
