@@ -19,8 +19,8 @@ from .errors import InputError as InputError
 from .errors import MdrgenError as MdrgenError
 from .errors import PromiseError as PromiseError
 from .errors import TooLargeError as TooLargeError
-from .explain import Explanation as Explanation
-from .explain import explain_trace as explain_trace
+from .explain.run import Explanation as Explanation
+from .explain.run import explain_trace as explain_trace
 from .formats import as_network as as_network
 from .formats import read_network as read_network
 from .logs.fit.fitted import Fit as Fit

@@ -118,6 +118,7 @@ def _program(deployment: Deployment, agent: Agent, problem: Problem, graph: Grap
         deployment.groups,
         tuple(problem.channels[channel] for channel in problem.requests),
         deployment.radio.cost,
+        deployment.standing,
     )
 
 

@@ -12,7 +12,7 @@ from mdrgen.cli.options import folder_argument, json_option
 from mdrgen.text import counted, listing, printable
 
 if TYPE_CHECKING:
-    from mdrgen.explain import Explanation
+    from mdrgen.explain.run import Explanation
 
 _MOST_OUTPUTS = 3
 """More columns of probabilities than this would not fit a terminal; --json has them all."""
@@ -20,17 +20,24 @@ _MOST_OUTPUTS = 3
 
 @click.command("explain")
 @folder_argument
-@click.argument("trace", nargs=-1, required=True)
+@click.argument("trace", nargs=-1)
 @click.option("--agent", metavar="NAME", help="Who logged it. Needed only if agents are alike.")
 @json_option
 def command(folder: Path, trace: Sequence[str], agent: str | None, as_json: bool) -> None:
     """Print the readings and the reason for a logged answer.
 
     TRACE is the bytes that NAME_record or NAME_summarize wrote, in hexadecimal. DIR is the folder
-    that the mote's firmware was built from.
+    that the mote's firmware was built from. With no TRACE, it prints each mote's whole program.
     """
-    from mdrgen.explain import explain_trace
+    from mdrgen.explain.run import explain_trace, inferring
+    from mdrgen.output import read_output
 
+    if not trace:
+        texts = {
+            mote.agent.name: str(mote.program) for mote in inferring(read_output(folder), agent)
+        }
+        echo_json(texts) if as_json else click.echo("\n\n".join(texts.values()))
+        return
     found = explain_trace(folder, " ".join(trace), agent)
     if as_json:
         echo_json(asdict(found))
@@ -48,6 +55,8 @@ def _table(found: "Explanation") -> str:
     start = "before" if found.memory_state is None else "memory"
     rows = [[start, "-", "-" if found.memory_state is None else f"state {found.memory_state}"]]
     rows += [[each.sensor, _number(each.value), each.state or "-"] for each in found.readings]
+    if not events and found.memory_state is None:
+        del rows[0]
     for place, row in enumerate(rows):
         row += [f"{chances[e][place]:.4g}" if place < len(chances[e]) else "-" for e in events]
     return format_table(["read", "value", "state", *(f"P({event})" for event in events)], rows)
@@ -61,7 +70,9 @@ def _reasons(found: "Explanation") -> Iterator[str]:
     if found.status == "MDR_IMPOSSIBLE":
         yield "The model gives these readings probability zero."
     elif found.status == "MDR_NO_READING":
-        yield "The table has no branch for that silence: see `failure` and `most_silent`."
+        yield "The table has no branch for that silence" + (
+            ": see `failure` and `most_silent`." if found.chances else "."
+        )
     sensors = {reading.sensor for reading in found.readings}
     if others := [f"{n} = {_number(v)}" for n, v in found.inputs.items() if n not in sensors]:
         yield f"Read for derived signals: {', '.join(others)}."

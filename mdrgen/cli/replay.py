@@ -1,6 +1,6 @@
 """`mdrgen replay`: the generated C on logs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +15,9 @@ from mdrgen.text import counted, number_text, percent, printable, rounds_text
 if TYPE_CHECKING:
     from mdrgen.logs.replay.run import AgentReplay, Replay
     from mdrgen.logs.replay.scores import QuestionScore
-    from mdrgen.logs.replay.spending import Expense
 
 _MOST_REASONS = 10
+_KINDS = {"group": "group ", "request": "asking "}
 
 
 @click.command("replay")
@@ -38,8 +38,9 @@ _MOST_REASONS = 10
 def command(folder: Path, logs: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Run the generated C on logs, from raw values.
 
-    DIR is what `mdrgen compile` wrote. Exits 1 when the promise is broken, when over 1% of the rows
-    get no answer, or when a limit on recall or cost is not kept.
+    DIR is what `mdrgen compile` wrote. Exits 1 when the promise is broken, when a fitted mote
+    scores below its measured range, when over 1% of the rows get no answer, or when a limit on
+    recall or cost is not kept.
     """
     from mdrgen.battery.words import life_figures
     from mdrgen.cli.summary import battery_summary
@@ -69,11 +70,10 @@ def _number(value: float | None) -> str:
     return "-" if value is None else number_text(value)
 
 
-def _predicted(value: float | None) -> str:
-    return "" if value is None else f"; predicted {_number(value)}"
+def _heading(agent: "AgentReplay", replay: "Replay", source: str) -> Iterator[str]:
+    def beside(value: float | None) -> str:
+        return "" if value is None else f"; {source} {_number(value)}"
 
-
-def _heading(agent: "AgentReplay", replay: "Replay") -> Iterator[str]:
     sizes = [counted(replay.rows, "row")]
     if replay.rounds != replay.rows:
         sizes.append(counted(replay.rounds, "round"))
@@ -83,12 +83,12 @@ def _heading(agent: "AgentReplay", replay: "Replay") -> Iterator[str]:
     statuses = [f"{count:,} {name}" for name, count in agent.statuses.items() if count]
     yield f"  status   {', '.join(statuses)}; {agent.missing:,} with a sensor silent"
     reads = f"{_number(agent.reads)} of {agent.sensors}, {percent(agent.reads_saved)} saved"
-    yield f"  reads    {reads}{_predicted(agent.expected_reads)}"
+    yield f"  reads    {reads}{beside(agent.expected_reads)}"
     cost = f"{_number(agent.cost)} of {agent.full_cost:g}, {percent(agent.cost_saved)} saved"
-    yield f"  cost     {cost}{_predicted(agent.expected_cost)}"
+    yield f"  cost     {cost}{beside(agent.expected_cost)}"
     if agent.expected_wakes is not None:
-        yield f"  wakes    {_number(agent.wakes)} a round{_predicted(agent.expected_wakes)}"
-    yield f"  changes  {agent.changes:,} of its answer{_predicted(agent.expected_changes)}"
+        yield f"  wakes    {_number(agent.wakes)} a round{beside(agent.expected_wakes)}"
+    yield f"  changes  {agent.changes:,} of its answer{beside(agent.expected_changes)}"
     if agent.promise_kept is not None:
         verdict = "kept" if agent.promise_kept else "BROKEN"
         verdict = "unguaranteed" if agent.guarantee == "none" else verdict
@@ -100,66 +100,67 @@ def _heading(agent: "AgentReplay", replay: "Replay") -> Iterator[str]:
         )
 
 
-def _expense_row(expense: "Expense") -> list[str]:
-    name = {"group": "group {}", "request": "asking {}"}.get(expense.kind, "{}").format(
-        expense.name
-    )
-    figures = expense.rate, expense.expected_rate, expense.cost, expense.expected_cost
-    return [name, f"{expense.price:g}", *map(_number, figures)]
-
-
 def _blocks(agent: "AgentReplay", replay: "Replay") -> Iterator[str]:
-    yield "\n".join(_heading(agent, replay))
-    if agent.expenses:
-        headers = ["for each round", "price", "how often", "predicted", "cost", "predicted"]
-        yield format_table(headers, map(_expense_row, agent.expenses))
+    source = "fit measured" if agent.guarantee == "measured" else "predicted"
+    yield "\n".join(_heading(agent, replay, source))
+    if spent := agent.expenses:
+        yield _table(
+            ("for each round", [_KINDS.get(each.kind, "") + each.name for each in spent], str),
+            ("price", [each.price for each in spent], "{:g}".format),
+            ("how often", [each.rate for each in spent], _number),
+            (source, [each.expected_rate for each in spent], _number),
+            ("cost", [each.cost for each in spent], _number),
+            (source, [each.expected_cost for each in spent], _number),
+        )
     for score in agent.scores:
-        yield _score_table(score)
+        yield "\n".join(_score(score, source))
         if score.label_rows and (replay.period or agent.expected_wakes is not None):
             yield _delay_table(score, replay.period)
-    if agent.situations:
-        yield format_table(
-            ["when", "rows", "failures", "rate", "at least", "risk", "verdict"],
-            (
-                [
-                    s.situation,
-                    f"{s.rows:,}",
-                    f"{s.failures:,}",
-                    _share(s.failures / s.rows if s.rows else None),
-                    _share(s.least_rate),
-                    _share(s.risk),
-                    "kept" if s.passed else "BROKEN",
-                ]
-                for s in agent.situations
-            ),
+    if tests := agent.situations:
+        yield _table(
+            ("when", [test.situation for test in tests], str),
+            ("rows", [test.rows for test in tests], "{:,}".format),
+            ("failures", [test.failures for test in tests], "{:,}".format),
+            ("rate", [test.failures / test.rows if test.rows else None for test in tests], _share),
+            ("at least", [test.least_rate for test in tests], _share),
+            ("risk", [test.risk for test in tests], _share),
+            ("verdict", ["kept" if test.passed else "BROKEN" for test in tests], str),
         )
 
 
-def _score_table(score: "QuestionScore") -> str:
-    classes, columns = score.classes, []
-    if score.label_rows:
-        columns.append(("rows", [f"{own.label_rows:,}" for own in classes]))
-        columns.append(("recall", [_share(own.label_agreement) for own in classes]))
-        if classes[0].expected_recall is not None:
-            columns.append(("predicted", [_share(own.expected_recall) for own in classes]))
-    if score.model_agreement is not None:
-        columns.append(("rows by full model", [f"{own.model_rows:,}" for own in classes]))
-        columns.append(("same answer", [_share(own.model_agreement) for own in classes]))
-    table = format_table(
-        [score.inferred, *(heading for heading, _ in columns)],
-        zip([own.name for own in classes], *(cells for _, cells in columns), strict=True),
+def _table(*columns: tuple[str, Sequence[Any], Callable[[Any], str]]) -> str:
+    """Each column has a heading, values and their format. One with no value is left out."""
+    shown = [column for column in columns if any(value is not None for value in column[1])]
+    cells = (map(form, values) for _, values, form in shown)
+    return format_table([heading for heading, _, _ in shown], zip(*cells, strict=True))
+
+
+def _score(score: "QuestionScore", source: str) -> Iterator[str]:
+    labelled = score.classes if score.label_rows else ()
+    compared = () if score.model_agreement is None else score.classes
+    yield _table(
+        (score.inferred, [own.name for own in score.classes], str),
+        ("rows", [own.label_rows for own in labelled], "{:,}".format),
+        ("recall", [own.label_agreement for own in labelled], _share),
+        (source, [own.expected_recall for own in labelled], _share),
+        ("rows by full model", [own.model_rows for own in compared], "{:,}".format),
+        ("same answer", [own.model_agreement for own in compared], _share),
     )
-    if not score.label_rows:
-        return f"{table}\nThe log has no label."
+    if not labelled:
+        yield "The log has no label."
+        return
     others = f"majority baseline {_share(score.majority_baseline)}"
     if score.full_model_label_agreement is not None:
         others = f"full model {_share(score.full_model_label_agreement)}, {others}"
-    return (
-        f"{table}\nBalanced accuracy {_share(score.balanced_accuracy)}, and "
-        f"{_share(score.label_agreement)} of rows right ({others}).\n"
-        f"The answer changed {counted(score.changes, 'time')}, and the label "
-        f"{counted(score.label_changes, 'time')}."
+    yield (
+        f"Balanced accuracy {_share(score.balanced_accuracy)}, and "
+        f"{_share(score.label_agreement)} of rows right ({others})."
     )
+    if score.measured_range:
+        low, high = map(_share, score.measured_range)
+        yield f"Fit measured {_share(score.measured_accuracy)}, in a range of {low} to {high}."
+    changes, label_changes = counted(score.changes, "time"), counted(score.label_changes, "time")
+    yield f"The answer changed {changes}, and the label {label_changes}."
 
 
 def _delay_table(score: "QuestionScore", period: float | None) -> str:

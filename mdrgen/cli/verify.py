@@ -1,6 +1,7 @@
 """`mdrgen verify`."""
 
 from collections.abc import Iterator
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Seeds the sampled readings.")
 def command(folder: Path, target: str | None, sanitize: bool, seed: int) -> None:
-    """Build the C in DIR, and run it against inference.
+    """Build the C in DIR, and compare it with its design and any model.
 
     Uses the compiler in CC, if that is set. Exits 1 with a counter-example if the C is wrong, or
     if a dead input would leave a mote with a period blind.
@@ -36,7 +37,8 @@ def command(folder: Path, target: str | None, sanitize: bool, seed: int) -> None
 
     with progress_on_stderr() as progress:
         result = verify_output(folder, target, sanitize=sanitize, seed=seed, progress=progress)
-    parts = [_host(result), "\n".join(_dead(result)), _target(result), _verdict(result, sanitize)]
+    dead, verdict = "\n".join(_dead(result)), "\n".join(_verdict(result, sanitize))
+    parts = [_host(result), dead, _target(result), verdict]
     click.echo("\n\n".join(filter(None, parts)))
 
 
@@ -59,6 +61,8 @@ def _host(result: "Verification") -> str:
 
 
 def _promise(check: "TableCheck") -> str:
+    if not check.has_model:
+        return "none: it has no model"
     return f"{check.promise}, UNGUARANTEED" if check.guarantee == "none" else check.promise
 
 
@@ -76,7 +80,7 @@ def _seen(check: "TableCheck") -> str:
         return f"worst failure rate {max(rates):.2%}"
     if check.host.worst_error is not None:
         return f"worst error {error_text(check.host.worst_error)}"
-    return "follows its table" if check.guarantee == "none" else "no wrong decision"
+    return "follows its table" if check.guarantee in ("none", "measured") else "no wrong decision"
 
 
 def _target(result: "Verification") -> str:
@@ -86,15 +90,7 @@ def _target(result: "Verification") -> str:
     headers = ["agent", "call", "flash", "RAM", "stack", f"mean {unit}", f"most {unit}", "tried on"]
     rows = []
     for check in result.on_target:
-        size = check.footprint
-        figures = (
-            size.flash_bytes,
-            size.ram_bytes,
-            size.stack_bytes,
-            size.mean_ticks,
-            size.most_ticks,
-        )
-        shown = (f"{figure:,.0f}" for figure in figures)
+        shown = (f"{figure:,.0f}" for figure in astuple(check.footprint))
         rows.append([check.agent, check.call, *shown, check.coverage.method])
     title = f"On the {result.target.chip}, one call (flash is all that it links in):"
     shared = len({row[0] for row in rows}) < sum(len(check.agents) for check in result.tables)
@@ -102,16 +98,17 @@ def _target(result: "Verification") -> str:
     return f"{title}\n{format_table(headers, rows)}{note if shared else ''}"
 
 
-def _verdict(result: "Verification", sanitize: bool) -> str:
+def _verdict(result: "Verification", sanitize: bool) -> Iterator[str]:
     agents = counted(result.agents, "agent")
     unguaranteed = any(check.guarantee == "none" for check in result.tables)
     verb = "does what its manifest records" if unguaranteed else "keeps its promise"
+    if not (has_model := all(check.has_model for check in result.tables)):
+        verb = "equals its design"
     raw = f", and converts {result.raw_values:,} raw values rightly" if result.raw_values else ""
     how = " under the sanitizers" if sanitize else ""
-    verdict = f"Verified{how}: the C of {agents} {verb}{raw}."
-    if result.links is None:
-        return verdict
-    links = counted(result.links, "link")
-    return (
-        f"The fleet's image decides as each agent does, and the radio works on {links}.\n{verdict}"
-    )
+    if result.links is not None:
+        links = counted(result.links, "link")
+        yield f"The fleet's image decides as each agent does, and the radio works on {links}."
+    yield f"Verified{how}: the C of {agents} {verb}{raw}."
+    if not has_model:
+        yield "Nothing is promised of how often that design is right: mdrgen replay measures it."

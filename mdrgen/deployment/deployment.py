@@ -8,6 +8,7 @@ from itertools import count
 from mdrgen.deployment.log_options import NO_OPTIONS, LogOptions
 from mdrgen.files import SourceFile
 from mdrgen.model.network import Evidence, Network
+from mdrgen.program.costs import Item, full_cost, sampling_items
 from mdrgen.program.fitted import fitted_program
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import Conversion as Conversion
@@ -76,6 +77,21 @@ class Deployment:
         """Return the physical sensors that some sensors need, in the order of their first use."""
         names = dict.fromkeys(name for sensor in sensors for name in sensor.sources)
         return tuple(self.sensors.get(name) or self.inputs[name] for name in names)
+
+    def sampling_items(self, sensors: Iterable[SensorSpec]) -> list[Item]:
+        """Return all that is paid for in sampling some sensors, each thing once."""
+        return sampling_items(self.inputs_of(sensors), self.groups)
+
+    @cached_property
+    def standing(self) -> frozenset[Item]:
+        """What agents pay for at every wake, to keep their moving averages."""
+        averaged = (spec for spec in self.sensors.values() if spec.signal and spec.signal.averages)
+        return frozenset(self.sampling_items(averaged))
+
+    def full_cost(self, agent: Agent, sensors: Iterable[SensorSpec]) -> float:
+        """Return what a decision costs that reads all these sensors, and asks each owner once."""
+        items = self.sampling_items(sensors)
+        return agent.settings.wake_cost + full_cost(items, agent.name, self.radio.cost)
 
     @cached_property
     def node_ids(self) -> tuple[int, ...]:

@@ -1,25 +1,14 @@
-"""The [groups] tables, and what sampling a set of sensors costs once they are counted."""
+"""The [groups] tables: costs that several sensors share."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
-from mdrgen.deployment.deployment import Agent, Deployment, SensorSpec
+from mdrgen.deployment.deployment import Deployment
 from mdrgen.deployment.entry import Entry
-from mdrgen.deployment.inputs import input_spec, sources_of
 from mdrgen.deployment.patterns import Names, PatternMatch, rules_by_variable
 from mdrgen.deployment.sensors import read_cost
 from mdrgen.schemata.names import ground_name
-
-
-class Item(NamedTuple):
-    """Something that a mote pays for once in a decision: a physical sensor, or a group."""
-
-    owner: str
-    name: str
-    cost: float
-    is_group: bool
 
 
 def with_groups(deployment: Deployment, table: Entry, names: Names) -> Deployment:
@@ -58,7 +47,11 @@ def _members(group: str, listed: Entry, names: Names, deployment: Deployment) ->
         owned = [name for name in found if name in deployment.sensors or name in deployment.inputs]
         if not owned:
             raise item.error(f"no agent has {item.name()} among its sensors")
-        physical = [name for name in owned if not input_spec(deployment, name).signal]
+        physical = [
+            name
+            for name in owned
+            if name in deployment.inputs or not deployment.sensors[name].signal
+        ]
         if not physical:
             raise item.error(f"{owned[0]} is a derived signal; list the sensors that it reads")
         for name in physical:
@@ -66,28 +59,4 @@ def _members(group: str, listed: Entry, names: Names, deployment: Deployment) ->
     return members
 
 
-def items_of(deployment: Deployment, sensors: Iterable[SensorSpec]) -> list[Item]:
-    """Return all that is paid for in sampling some sensors, each thing once."""
-    items = []
-    for sensor in sensors:
-        for name in sources_of(sensor):
-            spec = input_spec(deployment, name)
-            items.append(Item(spec.owner, name, spec.cost, False))
-            items += [Item(spec.owner, g, deployment.groups[g], True) for g in spec.groups]
-    return list(dict.fromkeys(items))
-
-
-def standing_items(deployment: Deployment, agent: Agent) -> list[Item]:
-    """Return what an agent pays for in every round, to keep its moving averages."""
-    own = (deployment.sensors[name] for name in agent.sensors)
-    return items_of(deployment, (spec for spec in own if spec.signal and spec.signal.averages))
-
-
-def sampling_cost(deployment: Deployment, sensors: Iterable[SensorSpec]) -> float:
-    return sum((item.cost for item in items_of(deployment, sensors)), 0.0)
-
-
-def full_cost(deployment: Deployment, agent: Agent, sensors: Sequence[SensorSpec]) -> float:
-    """Return what a decision costs that reads all these sensors, and asks each owner once."""
-    asking = deployment.radio.cost * len({spec.owner for spec in sensors} - {agent.name})
-    return agent.settings.wake_cost + sampling_cost(deployment, sensors) + asking
+full_cost = Deployment.full_cost

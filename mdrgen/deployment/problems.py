@@ -9,8 +9,6 @@ from math import prod
 from mdrgen import limits
 from mdrgen.deployment.deployment import Agent, Deployment, SensorSpec
 from mdrgen.deployment.fingerprint import fingerprint
-from mdrgen.deployment.groups import Item, full_cost, items_of, standing_items
-from mdrgen.deployment.inputs import users_of_inputs
 from mdrgen.deployment.relevance import Ancestry, needed_variables
 from mdrgen.deployment.sensors import LEAST_FAILURE
 from mdrgen.deployment.shape import canonical
@@ -19,6 +17,7 @@ from mdrgen.model.network import Network
 from mdrgen.model.time import check_carried, timed
 from mdrgen.problem.problem import Peer, Problem, Sensor, SharedCost
 from mdrgen.problem.requests import PosedProblem
+from mdrgen.program.costs import Item
 
 _SMALL = 2**16
 """Up to this many combinations of readings, a sensor is kept just to improve the order of reads."""
@@ -102,10 +101,6 @@ class _Fleet:
         }
 
     @cached_property
-    def standing(self) -> dict[str, list[Item]]:
-        return {name: standing_items(self.deployment, each) for name, each in self.agents.items()}
-
-    @cached_property
     def known(self) -> Ancestry:
         return Ancestry.of(self.deployment.network, self.deployment.given)
 
@@ -142,7 +137,7 @@ def _problem(fleet: _Fleet, agent: Agent) -> Problem:
         _check_given(agent, problem)
         _check_sensors(deployment.network, agent, problem)
     # A moving average takes one reading a round. Only written rules can have allowed for sleeps.
-    averages = bool(fleet.standing[agent.name]) and not agent.rules
+    averages = bool(_standing(deployment, agent)) and not agent.rules
     if not problem.remembers or agent.name in fleet.asked or averages:
         return problem.with_settings(longest_sleep=1)
     if agent.rules or not deployment.period:
@@ -220,7 +215,7 @@ def _posed(fleet: _Fleet, agent: Agent, specs: Sequence[SensorSpec], trimmed: bo
         agent.settings,
         trimmed,
         shared,
-        sum((item.cost for item in fleet.standing[agent.name]), 0.0),
+        sum((item.price for item in _standing(fleet.deployment, agent)), 0.0),
         inputs=_inputs(by_owner[agent.name]),
     )
     return _ready_for_dead_sensors(problem)
@@ -248,8 +243,17 @@ def _ready_for_dead_sensors(problem: Problem) -> Problem:
 
 
 def _inputs(own: Sequence[SensorSpec]) -> tuple[tuple[int, ...], ...]:
-    users = users_of_inputs(own) if any(spec.signal for spec in own) else {}
+    """Return the sensors that need each input, if there is any derived signal."""
+    users: dict[str, list[int]] = {}
+    for index, spec in enumerate(own if any(spec.signal for spec in own) else ()):
+        for name in spec.sources:
+            users.setdefault(name, []).append(index)
     return tuple(map(tuple, users.values()))
+
+
+def _standing(deployment: Deployment, agent: Agent) -> list[Item]:
+    items = deployment.sampling_items(deployment.specs(agent.sensors))
+    return [item for item in items if item in deployment.standing]
 
 
 def _priced(
@@ -257,22 +261,22 @@ def _priced(
 ) -> tuple[tuple[Sensor, ...], tuple[SharedCost, ...]]:
     """What only one sensor needs is part of its own cost. What its owner pays anyway is free."""
     needs = [
-        [i for i in items_of(fleet.deployment, [spec]) if i not in fleet.standing[spec.owner]]
+        [i for i in fleet.deployment.sampling_items([spec]) if i not in fleet.deployment.standing]
         for spec in specs
     ]
     uses = Counter(item for items in needs for item in items)
-    shared = {item: n for n, item in enumerate(i for i in uses if uses[i] > 1 and i.cost)}
+    shared = {item: n for n, item in enumerate(i for i in uses if uses[i] > 1 and i.price)}
     sensors = tuple(
         Sensor(
             spec.variable,
-            sum((item.cost for item in items if item not in shared), 0.0),
+            sum((item.price for item in items if item not in shared), 0.0),
             spec.failure,
             peers.get(spec.owner),
             tuple(shared[item] for item in items if item in shared),
         )
         for spec, items in zip(specs, needs, strict=True)
     )
-    return sensors, tuple(SharedCost(item.name, item.cost) for item in shared)
+    return sensors, tuple(SharedCost(item.name, item.price) for item in shared)
 
 
 def _within_reach(
@@ -379,5 +383,5 @@ def _might_pay(
     """Whether a spare sensor could be in a best tree: not if it costs more than all the needed."""
     if agent.settings.minimize == "leaves":
         return bool(spare)
-    radio, everything = deployment.radio.cost, full_cost(deployment, agent, needed)
+    radio, everything = deployment.radio.cost, deployment.full_cost(agent, needed)
     return any(spec.cost + radio * (spec.owner != agent.name) < everything for spec in spare)

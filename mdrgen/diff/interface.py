@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mdrgen.deployment.deployment import Deployment, SensorSpec
-from mdrgen.deployment.inputs import inputs_of
 from mdrgen.diff.pairs import Version
+from mdrgen.program.sensors import SensorSpec
 from mdrgen.text import decimal_text
 
 
@@ -40,31 +39,30 @@ def _facts(version: Version, place: int) -> Iterator[tuple[str, str]]:
     yield "node id", str(version.ids[place])
     if deployment.period:
         yield "period in seconds", f"{deployment.period:g}"
-    if problem := mote.problem:
-        promise = problem.promise
+    if program := mote.program:
+        promise = program.promise
         yield "form of the answer", promise.answer
         yield "promise", str(promise)
         if not promise.decides:
             yield "scale of the answer", str(promise.scale)
-        for index, output in enumerate(problem.outputs):
-            yield f"output {problem.event_name(output)}", str(index)
-    for index, name in enumerate(mote.sensors):
-        yield f"index of {name}", str(index)
-        yield f"states of {name}", ", ".join(deployment.network[name].states)
-        if signal := deployment.sensors[name].signal:
-            rounds = f" over {signal.rounds} rounds" if signal.averages else ""
-            yield f"signal {name}", f"{signal.kind} of {', '.join(signal.inputs)}{rounds}"
-        yield from _measurement(deployment, deployment.sensors[name])
+        for index, output in enumerate(program.outputs):
+            yield f"output {program.event_name(output)}", str(index)
+    for index, spec in enumerate(mote.specs):
+        yield f"index of {spec.variable}", str(index)
+        yield f"states of {spec.variable}", ", ".join(spec.states)
+        if spec.signal:
+            yield f"signal {spec.variable}", spec.signal.meaning
+        yield from _measurement(spec)
     for port, name in enumerate(mote.agent.sensors if len(version.names) > 1 else ()):
         yield f"port of {name}", str(port)
-    inputs = inputs_of(deployment, mote.sensors)
+    inputs = deployment.inputs_of(mote.specs)
     for index, spec in enumerate(inputs):
-        if any(deployment.sensors[name].signal for name in mote.sensors):
+        if any(each.signal for each in mote.specs):
             yield f"index of the input {spec.variable}", str(index)  # Else it is the sensor's.
-        yield from _measurement(deployment, spec)
+        yield from _measurement(spec)
 
 
-def _measurement(deployment: Deployment, spec: SensorSpec) -> Iterator[tuple[str, str]]:
+def _measurement(spec: SensorSpec) -> Iterator[tuple[str, str]]:
     """Values are in the log's units, so a new scale is one change and not several."""
     name, found = spec.variable, spec.conversion
     yield f"scale of {name}", decimal_text(found.scale) if found else "none (a state's index)"
@@ -76,7 +74,6 @@ def _measurement(deployment: Deployment, spec: SensorSpec) -> Iterator[tuple[str
 
     yield f"valid range of {name}", values(found.valid or (), " to ")
     yield f"missing values of {name}", values(found.missing)
-    if name in deployment.sensors:
-        states = deployment.network[name].states
+    if states := spec.states:
         yield f"thresholds of {name}", values(found.thresholds)
         yield f"states of {name} from low to high", ", ".join(states[s] for s in found.states)

@@ -9,12 +9,12 @@ import numpy as np
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.errors import CheckError
 from mdrgen.evaluate.answers import broken, errors
-from mdrgen.evaluate.decisions import Decisions, Status
 from mdrgen.model.network import Variable
-from mdrgen.problem.problem import SILENT, Problem
-from mdrgen.problem.promise import describe_chances
+from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import Reference
-from mdrgen.program.sensors import SensorSpec
+from mdrgen.program.counterexample import describe_reading, describe_shown, example
+from mdrgen.program.interpreter import Decisions, Status
+from mdrgen.program.promise import describe_chances
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,54 +53,23 @@ class Batch:
             raise CheckError(message + self.example(row))
 
     def example(self, row: int) -> str:
-        inferred = "impossible readings"
+        problem, inferred = self.problem, "impossible readings"
         if self.possible[row]:
-            inferred = describe_chances(self.reference.posterior[row], _events(self.problem))
-        return example(self.problem, self.readings, self.decisions, row, {"inference": inferred})
-
-
-def example(
-    problem: Problem, readings: Ints, decisions: Decisions, row: int, more: dict[str, str]
-) -> str:
-    """Return one row as indented lines to follow a message, with `more` lines after them."""
-    lines = {"from state": str(readings[row, -1])} if problem.remembers else {}
-    lines |= {
-        "it reads": describe_row(problem, readings[row], decisions.read[row]),
-        "unread": describe_row(problem, readings[row], ~decisions.read[row]),
-        "it gives": describe_decision(problem, decisions, row),
-    }
-    return "".join(f"\n  {label + ':':13}{line}" for label, line in (lines | more).items())
-
-
-def describe_decision(problem: Problem, decisions: Decisions, row: int) -> str:
-    status = Status(min(int(decisions.status[row]), Status.UNKNOWN))
-    if status != Status.OK:
-        return "an unknown status" if status == Status.UNKNOWN else status.in_c
-    answer = decisions.answers[row].tolist()
-    text = problem.promise.describe(answer[:1] if problem.remembers else answer, _events(problem))
-    if problem.remembers:
-        text += f", sleep {answer[1]}, next state {answer[2]}"
-    return f"{text}, with missing set" if decisions.missing[row] else text
+            events = [*map(problem.event_name, problem.outputs)]
+            inferred = describe_chances(self.reference.posterior[row], events)
+        more = {"inference": inferred}
+        return example(problem, _sensors(problem), self.readings, self.decisions, row, more)
 
 
 def describe_row(problem: Problem, readings: Ints, shown: Bools) -> str:
-    sensors = np.flatnonzero(shown[: len(problem.sensors)]).tolist()
-    return describe_readings(problem, ((sensor, int(readings[sensor])) for sensor in sensors))
+    return describe_shown(_sensors(problem), readings, shown)
 
 
 def describe_readings(problem: Problem, readings: Iterable[tuple[int, int]]) -> str:
     """Return (sensor, state) pairs in the user's names."""
-    words = (describe_reading(problem.network[problem.sensors[s].variable], r) for s, r in readings)
-    return ", ".join(words) or "no readings"
+    sensors = _sensors(problem)
+    return ", ".join(describe_reading(sensors[s], state) for s, state in readings) or "no readings"
 
 
-def describe_reading(sensor: Variable | SensorSpec, reading: int) -> str:
-    if reading < 0:
-        return f"{sensor.name} silent" if reading == SILENT else f"{sensor.name} silent ({reading})"
-    if reading >= len(sensor.states):
-        return f"{sensor.name}={reading} (out of range)"
-    return f"{sensor.name}={sensor.states[reading]}"
-
-
-def _events(problem: Problem) -> list[str]:
-    return list(map(problem.event_name, problem.outputs))
+def _sensors(problem: Problem) -> list[Variable]:
+    return [problem.network[sensor.variable] for sensor in problem.sensors]

@@ -150,11 +150,8 @@ class Memory:
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    values: Ints
-    """(rows, readable sensors) of raw values, derived ones included."""
-
     readings: Ints
-    """The same as states. A controller has one more column, the state of its memory."""
+    """(rows, readable sensors) of states. A controller has one more column, its memory's state."""
 
     decisions: TableDecisions
     inputs_read: Bools
@@ -178,24 +175,25 @@ class Interpreter:
     def decide(self, raw: Ints, memory: Memory) -> Step:
         """Finish the steps whose averages these raw values have already moved."""
         program = self.program
-        values = np.zeros((len(raw), program.readable), np.int64)
         readings = np.zeros((len(raw), program.readable + program.remembers), np.int32)
         for sensor, spec in enumerate(program.sensors[: program.readable]):
-            operands, place = program.operands[sensor], program.average_of(sensor)
-            values[:, sensor] = raw[:, operands[0]]
-            if spec.signal:
-                average = None if place is None else memory.averages[:, place]
-                usable = [self._usable(raw, number) for number in operands]
-                values[:, sensor] = spec.signal.value(usable, average)
-            readings[:, sensor] = spec.states_of(values[:, sensor])
+            readings[:, sensor] = spec.states_of(self.value(sensor, raw, memory))
         states = memory.states
         if program.remembers:
             readings[:, -1] = states
         found = self._table.decide(readings)
         if program.remembers:
             states = np.where(found.status == Status.OK, found.answers[:, -1], states)
-        read = self._inputs_read(found.read, np.ones(len(raw), bool))
-        return Step(values, readings, found, read, Memory(states, memory.averages))
+        read = self.inputs_read(found.read, np.ones(len(raw), bool))
+        return Step(readings, found, read, Memory(states, memory.averages))
+
+    def value(self, sensor: int, raw: Ints, memory: Memory) -> Ints:
+        """Return a sensor's raw value in each row, given averages that have already moved."""
+        operands, place = self.program.operands[sensor], self.program.average_of(sensor)
+        if not (signal := self.program.sensors[sensor].signal):
+            return raw[:, operands[0]]
+        average = None if place is None else memory.averages[:, place]
+        return signal.value([self._usable(raw, number) for number in operands], average)
 
     def readings(self, raw: Ints, fresh: Bools) -> Ints:
         """Return (rounds, readable sensors) of states, for a mote that wakes in every round."""
@@ -215,13 +213,14 @@ class Interpreter:
         Averages move in every round, so this does not suit a mote that has one and also sleeps.
         """
         found, awake = self._table.follow(self.readings(raw, fresh), fresh)
-        read = self._inputs_read(found.read, awake)
+        read = self.inputs_read(found.read, awake)
         return Decisions(found.status, found.answers, found.missing, read), awake
 
     def _usable(self, raw: Ints, number: int) -> Ints:
         return self.program.inputs[number].usable(raw[:, number]).astype(np.int64)
 
-    def _inputs_read(self, sensors_read: Bools, awake: Bools) -> Bools:
+    def inputs_read(self, sensors_read: Bools, awake: Bools) -> Bools:
+        """Turn (rows, sensors) of what the graph read into (rows, inputs)."""
         program = self.program
         read = np.zeros((len(awake), len(program.inputs)), bool)
         read[:, [number for number, _ in program.averages]] = awake[:, None]

@@ -52,6 +52,8 @@ class Program(Signature):
     """The sensors that each request to a peer brings. They arrive, or are lost, together."""
 
     radio_cost: float = 0.0
+    standing: frozenset[Item] = frozenset()
+    """What motes pay for their moving averages in any case, so that asking for it adds nothing."""
 
     def states_of(self, variable: str) -> tuple[str, ...]:
         return self.classes[variable]
@@ -110,7 +112,8 @@ class Program(Signature):
             for number in self.operands[sensor]:
                 paying = [self.operands[each][0] for each in together.get(sensor, ())] or [number]
                 for item in sampling_items([self.inputs[number]], self.groups):
-                    items.setdefault(item, {}).update(dict.fromkeys(paying))
+                    if item.owner == self.name or item not in self.standing:
+                        items.setdefault(item, {}).update(dict.fromkeys(paying))
         owners = [self.sensors[request[0]].owner for request in self.requests]
         asked = Counter(owners)
         for owner, request in zip(owners, self.requests, strict=True):

@@ -1,5 +1,6 @@
 """Follows a graph for many rows of readings at once, as a mote does for one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -74,8 +75,11 @@ class Walker:
         self._targets = np.array(targets, np.intp)
         self._earlier = np.array(earlier, np.int64)
 
-    def walk(self, readings: Ints) -> Walked:
-        """Walk (rows, sensors) of readings, each a state of its sensor or negative for silence."""
+    def walk(self, readings: Ints, visit: Callable[[Ref], None] | None = None) -> Walked:
+        """Walk (rows, sensors) of readings, each a state of its sensor or negative for silence.
+
+        With one row, `visit` is called on reaching each node, and may still fill in its reading.
+        """
         rows = len(readings)
         walked = Walked(
             np.full(rows, self._root, np.intp),
@@ -86,14 +90,20 @@ class Walker:
         )
         readings = np.ascontiguousarray(readings)
         for start in range(0, rows if self._root >= 0 else 0, _ROWS_AT_ONCE):
-            self._follow(readings, np.arange(start, min(start + _ROWS_AT_ONCE, rows)), walked)
+            self._follow(
+                readings, np.arange(start, min(start + _ROWS_AT_ONCE, rows)), walked, visit
+            )
         return walked
 
-    def _follow(self, readings: Ints, rows: Ints, walked: Walked) -> None:
+    def _follow(
+        self, readings: Ints, rows: Ints, walked: Walked, visit: Callable[[Ref], None] | None
+    ) -> None:
         read = walked.read.ravel()
         at, path = walked.ends[rows], walked.paths[rows]
         scores = np.zeros(len(readings) if self._cuts else 0, np.int64)
         while len(rows):
+            if visit:
+                visit(int(at[0]))
             sensors = self._sensors.take(at)
             cell = rows * readings.shape[1] + sensors
             state = readings.take(cell)

@@ -4,13 +4,11 @@ This is the policy of Kim and Lesser's section 5.2.
 """
 
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any, cast
 
 from mdrgen import limits
 from mdrgen.errors import InputError
 from mdrgen.program.costs import Item
-from mdrgen.program.diagram import IMPOSSIBLE, Diagram
+from mdrgen.program.diagram import IMPOSSIBLE
 from mdrgen.program.program import Program
 from mdrgen.radio import wire
 from mdrgen.table.compiled import Fleet, Solution
@@ -105,13 +103,6 @@ def policy(build: Fleet) -> list[MoteLinks]:
     return [
         MoteLinks(tuple(asked), tuple(served)) for asked, served in zip(asks, serves, strict=True)
     ]
-
-
-def needed_peers(signature: Any, diagram: Diagram) -> dict[int, bool]:
-    """Return `needed_requests` for a problem and its diagram."""
-    requests = [signature.channels[channel] for channel in signature.requests]
-    known = SimpleNamespace(diagram=diagram, requests=requests, remembers=signature.remembers)
-    return needed_requests(cast(Program, known))
 
 
 def needed_requests(program: Program) -> dict[int, bool]:

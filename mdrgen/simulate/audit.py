@@ -8,20 +8,20 @@ import numpy as np
 
 from mdrgen.analysis.situations import situations
 from mdrgen.arrays import Floats, Ints, distinct_rows
-from mdrgen.build import Build, SharedTable
+from mdrgen.build import Build, Mote, SharedTable
 from mdrgen.errors import CheckError
 from mdrgen.evaluate.batch import Batch
-from mdrgen.evaluate.decisions import Decisions, TableRunner
 from mdrgen.evaluate.tally import Tally
 from mdrgen.model.trajectories import relaxation_rounds
-from mdrgen.problem.problem import SILENT, Problem
+from mdrgen.problem.problem import SILENT
 from mdrgen.problem.reference import Reference, evaluate
+from mdrgen.program.counterexample import beside_table
+from mdrgen.program.interpreter import Decisions, Interpreter, TableRunner
 from mdrgen.program.significance import exceeds
-from mdrgen.radio.policy import MoteLinks, needed_peers
+from mdrgen.radio.policy import MoteLinks, needed_requests
 from mdrgen.simulate.engine import ANSWER, COUNT, MISSING, MOTE, REQUESTS, ROUND, STATUS, Collected
 from mdrgen.simulate.result import COST, ERROR_RATE, Effort, Figure, SituationResult, TableResult
 from mdrgen.text import counted
-from mdrgen.verify.checker import beside_table
 
 _RELAXATIONS = 10
 """A stretch of this many relaxation times has all but forgotten the one before."""
@@ -47,13 +47,19 @@ class Audit:
         if dead_sensors:
             self._problem = problem = problem.with_any_silence()
         self._guarantee = guarantee = self._certificate.guarantee
-        self._table = TableRunner(problem, table.diagram)
-        self._pushed = [peer for peer, push in needed_peers(problem, table.diagram).items() if push]
+        self._program = program = table.program
+        self._table, self._interpreter = TableRunner(program, program.graph), Interpreter(program)
+        items = [item for item in program.account.items if item.kind == "request"]
+        self._pushed = {
+            items[request]: pushed for request, pushed in needed_requests(program).items()
+        }
         risky = guarantee in ("risk-exact", "risk-sampled")
         by_rates = risky or not problem.promise.per_reading
         self._tested = as_modelled if by_rates else guarantee == "always"
         self.tally = Tally(problem, situations(problem, guarantee == "risk-exact") if risky else [])
-        self._requests = 0
+        self._totals = np.zeros(6)
+        """Decisions, those with no answer, those that met silence, reads, requests and cost."""
+
         relaxation = relaxation_rounds(problem.network, problem.given) if through_time else 0
         self._stretch = max(1, ceil(_RELAXATIONS * relaxation))
         """So many rounds count as one trial."""
@@ -62,14 +68,13 @@ class Audit:
         """Take these rows of the engine's records, or raise `CheckError` at the first wrong one."""
         if not len(records := collected.records[rows]):
             return
-        problem, (readings, found) = self._problem, self._decisions(records)
+        problem, (readings, found, due) = self._problem, self._decisions(records)
         batch = Batch(problem, readings, found, self._reference(readings, found))
-        if self._guarantee == "always" and batch.failures.any():
-            row = int(batch.failures.argmax())
-            place, named = self._place(records[row])
-            lines = replace(batch, problem=named).example(row)
+        for row in np.flatnonzero(batch.failures).tolist() if self._guarantee == "always" else ():
+            place, mote = self._place(records[row])
+            lines = replace(batch, problem=mote.problem or problem).example(row)
             raise CheckError(f"{place}: the C breaks its promise ({problem.promise}){lines}")
-        self._compare_with_table(records, readings, found)
+        self._count(records, readings, found, due)
         self.tally.add(batch, records[:, COUNT].astype(float))
 
     def _reference(self, readings: Ints, found: Decisions) -> Reference:
@@ -82,32 +87,39 @@ class Audit:
         by_path = evaluate(problem.with_any_silence(), taken[examples])
         return Reference(by_path.mass[rows], by_path.posterior[rows])
 
-    def _decisions(self, records: Ints) -> tuple[Ints, Decisions]:
-        """Return the readings that were due, and what the C made of them."""
-        problem, start = self._problem, ANSWER + self._problem.answer_columns
-        readings = records[:, start : start + len(problem.sensors) + problem.remembers]
-        readings = readings.astype(np.int32 if problem.remembers else np.int16)
-        answers, read = records[:, ANSWER:start].astype(np.int64), self._table.decide(readings).read
-        return readings, Decisions(records[:, STATUS], answers, records[:, MISSING] != 0, read)
+    def _decisions(self, records: Ints) -> tuple[Ints, Decisions, Decisions]:
+        """Return the readings that were due, and what the C and the table make of them."""
+        program, start = self._program, ANSWER + self._program.answer_columns
+        readings = records[:, start : start + program.readable + program.remembers]
+        readings = readings.astype(np.int32 if program.remembers else np.int16)
+        answers, due = records[:, ANSWER:start].astype(np.int64), self._table.decide(readings)
+        return (
+            readings,
+            Decisions(records[:, STATUS], answers, records[:, MISSING] != 0, due.read),
+            due,
+        )
 
-    def _compare_with_table(self, records: Ints, readings: Ints, found: Decisions) -> None:
-        problem, due = self._problem, self._table.decide(readings)
-        requests = np.zeros(len(records), int)
-        for channel in problem.channels:
-            if problem.sensors[channel[0]].peer not in (None, *self._pushed):
-                requests += due.read[:, list(channel)].any(axis=1)
-        if (differs := found.differ_from(due)).any():
-            row, what = int(differs.argmax()), "does not follow the certified table"
-            if found.status[row] and not due.status[row]:
-                what = "ends without an answer"
-        elif (differs := requests != records[:, REQUESTS]).any():
-            row = int(differs.argmax())
+    def _count(self, records: Ints, readings: Ints, found: Decisions, due: Decisions) -> Floats:
+        """Compare records with the table and add them up. Return what each one's wake costs."""
+        program, awake = self._program, np.ones(len(records), bool)
+        paid = program.account.paid(self._interpreter.inputs_read(due.read, awake), awake, ~awake)
+        requests = sum(
+            (paid[item] for item, pushed in self._pushed.items() if not pushed), awake * 0
+        )
+        differs = found.differ_from(due)
+        for row in np.flatnonzero(differs | (requests != records[:, REQUESTS])).tolist():
             what = f"sends {counted(int(records[row, REQUESTS]), 'request')}, not {requests[row]}"
-        else:
-            self._requests += int(requests @ records[:, COUNT])
-            return
-        place, named = self._place(records[row])
-        raise CheckError(f"{place}: the C {what}{beside_table(named, readings, found, due, row)}")
+            if differs[row]:
+                unanswered = found.status[row] and not due.status[row]
+                what = "ends without an answer" if unanswered else "does not follow its table"
+            place, mote = self._place(records[row])
+            lines = beside_table(mote.program or program, readings, found, due, row)
+            raise CheckError(f"{place}: the C {what}{lines}")
+        costs = sum((item.price * when for item, when in paid.items()), awake * 0.0)
+        reads = due.read[:, : program.readable].sum(axis=1)
+        columns = awake, found.status != 0, found.missing, reads, requests, costs
+        self._totals += np.einsum("cr,r->c", np.array(columns, float), records[:, COUNT])
+        return costs
 
     @property
     def tests(self) -> int:
@@ -165,24 +177,24 @@ class Audit:
         ]
 
     def _cost(self) -> float:
-        return self.tally.cost
+        return float(self._totals[-1] / self._totals[0])
 
     def effort(self, node: MoteLinks) -> Effort:
-        tally, requests = self.tally, self._requests / self.tally.weight
-        messages = requests + len(self._pushed)
-        return Effort(sum(tally.read_rates), messages, node.steps(requests), self._cost())
+        reads, requests = (self._totals[3:5] / self._totals[0]).tolist()
+        return Effort(reads, requests + node.pushes, node.steps(requests), self._cost())
 
     def result(self) -> TableResult:
         tally, promise = self.tally, self._problem.promise
         bound, compared = not promise.decides, tally.answered and promise.per_reading
         seen = zip(tally.situations, tally.arising.tolist(), tally.failing.tolist(), strict=True)
+        decisions, unanswered, missing = map(round, self._totals[:3].tolist())
         return TableResult(
             self._names(),
             str(promise),
             self._guarantee,
-            round(tally.weight),
-            round(tally.weight - tally.answered),
-            round(tally.missing),
+            decisions,
+            unanswered,
+            missing,
             round(tally.failed),
             tally.mean_error if compared and bound else None,
             tally.worst_error if compared and bound else None,
@@ -195,8 +207,7 @@ class Audit:
     def _names(self) -> tuple[str, ...]:
         return tuple(self._build.motes[node].agent.name for node in self.members)
 
-    def _place(self, record: Ints) -> tuple[str, Problem]:
-        """Return where a record first came, and the problem in that mote's own names."""
+    def _place(self, record: Ints) -> tuple[str, Mote]:
+        """Return where a record first came, and the mote in whose names to describe it."""
         mote = self._build.motes[record[MOTE]]
-        assert mote.problem
-        return f"{mote.agent.name}, round {int(record[ROUND]) + 1:,}", mote.problem
+        return f"{mote.agent.name}, round {int(record[ROUND]) + 1:,}", mote

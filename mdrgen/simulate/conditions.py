@@ -7,7 +7,6 @@ import numpy as np
 
 from mdrgen import limits
 from mdrgen.build import Build
-from mdrgen.deployment.inputs import users_of_inputs
 from mdrgen.errors import InputError, suggest
 
 
@@ -46,7 +45,7 @@ def what_is_dead(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Return the dead agents and the dead inputs. A number draws that many agents at random."""
     names = [mote.agent.name for mote in build.motes]
-    inputs = users_of_inputs([*build.deployment.sensors.values()])
+    inputs = dict.fromkeys(name for mote in build.motes for s in mote.specs for name in s.sources)
     chosen, sensors, more = set[str](), set[str](), 0
     for word in [str(dead)] if isinstance(dead, int | str) else dead:
         if word in names and not isinstance(dead, int):

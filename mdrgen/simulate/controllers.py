@@ -8,12 +8,12 @@ import numpy as np
 from mdrgen.arrays import Floats, Ints
 from mdrgen.build import Build, SharedTable
 from mdrgen.certify.controller import measure_controller
-from mdrgen.evaluate.decisions import Status
+from mdrgen.program.interpreter import Status
 from mdrgen.program.significance import exceeds_in_stretches
 from mdrgen.program.timeline import NONE, Timeline, TimelineTally, held
 from mdrgen.radio.policy import MoteLinks
 from mdrgen.simulate.audit import Audit
-from mdrgen.simulate.engine import COUNT, Collected
+from mdrgen.simulate.engine import Collected
 from mdrgen.simulate.result import CHANGES, WAKES, Effort, Figure, TableResult
 
 _FEWEST_STRETCHES, _MOST_STRETCHES = 100, 400
@@ -49,20 +49,12 @@ class ControllerAudit(Audit):
         """The cost, wakes and changes of answer in each stretch."""
 
     def add(self, collected: Collected, rows: Ints) -> None:
-        records, problem, tally = collected.records[rows], self._problem, self.tally
-        readings, found = self._decisions(records)
-        self._compare_with_table(records, readings, found)
-        counts, answered = records[:, COUNT].astype(float), found.status == Status.OK
-        read = found.read[:, :-1]
-        tally.add_reads(counts, read)
-        tally.weight += float(counts.sum())
-        tally.answered += float(counts @ answered)
-        tally.missing += float(counts @ found.missing)
-
+        records, problem = collected.records[rows], self._problem
+        readings, found, due = self._decisions(records)
         answers = np.zeros(len(collected.records) + 1, np.int16)
+        answers[rows + 1] = np.where(found.status == Status.OK, found.answers[:, 0], NONE)
         costs = np.zeros(len(answers))
-        answers[rows + 1] = np.where(answered, found.answers[:, 0], NONE)
-        costs[rows + 1] = problem.costs.fixed + problem.costs.of_rows(read)
+        costs[rows + 1] = self._count(records, readings, found, due)
         trace = np.ascontiguousarray(collected.trace.T[list(self.members)])
         truth, awake = collected.worlds.T[self._truths], trace > 0
         standing = held(answers[trace], awake, self._standing)
@@ -103,20 +95,13 @@ class ControllerAudit(Audit):
         ]
         for event in run.events:
             state, spells = self._problem.inferred_states[event.output], seen.spells(event.output)
-            share = spells.detected / spells.count if spells.count else None
+            found, share = spells.detected, spells.detected / spells.count if spells.count else None
+            alarms = spells.false_alarms / rounds
             figures += [
-                Figure(
-                    "false alarms", state, spells.false_alarms / rounds, event.false_alarms, rounds
-                ),
+                Figure("false alarms", state, alarms, event.false_alarms, rounds),
                 Figure("spells detected", state, share, event.detected, spells.count),
-                Figure("mean delay", state, spells.mean_delay, event.mean_delay, spells.detected),
-                Figure(
-                    "95th-percentile delay",
-                    state,
-                    spells.p95_delay,
-                    event.p95_delay,
-                    spells.detected,
-                ),
+                Figure("mean delay", state, spells.mean_delay, event.mean_delay, found),
+                Figure("95th-percentile delay", state, spells.p95_delay, event.p95_delay, found),
             ]
         return figures
 

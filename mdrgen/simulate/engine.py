@@ -12,7 +12,7 @@ from mdrgen.build import Build, Mote
 from mdrgen.errors import CheckError
 from mdrgen.radio.policy import MoteLinks
 from mdrgen.simulate.conditions import Conditions
-from mdrgen.verify.host import HEAD_BYTES, Child
+from mdrgen.verify.host import Child
 from mdrgen.verify.motes import Gives
 from mdrgen.verify.runner import StoppedError
 
@@ -101,7 +101,7 @@ class Engine:
         self._last_round = conditions.rounds
         work = 0
         for mote, node in zip(motes, nodes, strict=True):
-            degree = len(mote.problem.peers if mote.problem else ()) + len(node.serves)
+            degree = len(mote.program.requests if mote.program else ()) + len(node.serves)
             work += (8 + len(mote.sensors) + answer_columns(mote) + degree) * (1 + degree)
         self._batch = max(1, min(_BATCH_WORK // work, self._capacity // 2 // len(motes)))
         chances = (conditions.loss, conditions.delay, conditions.duplicate)
@@ -116,7 +116,7 @@ class Engine:
             self._batch * (2 * self._columns + 4 * self._traced),
             4 * self._capacity * self._width,
         )
-        self.shared_bytes = HEAD_BYTES + max(sizes) + self._totals.nbytes
+        self.shared_bytes = max(sizes) + self._totals.nbytes
 
     def run(self, child: Child, blocks: Iterator[Ints]) -> Iterator[Collected]:
         """Run a round for each row of each block of worlds, and yield records as they pile up."""
@@ -162,29 +162,24 @@ class Engine:
 
 def answer_columns(mote: Mote) -> int:
     """Return how many numbers an answer has; 0 for a mote that only serves."""
-    problem = mote.problem
-    if problem is None:
-        return 0
-    return problem.answer_columns
+    return mote.program.answer_columns if mote.program else 0
 
 
 def _descriptions(
     build: Build, nodes: Sequence[MoteLinks], groups: Sequence[int], dead: Sequence[str]
 ) -> list[int]:
-    """Return each mote's `description`. Owners come from the problems, not from the policy."""
+    """Return each mote's `description`. Owners come from the programs, not from the policy."""
     places = {mote.agent.name: node for node, mote in enumerate(build.motes)}
     columns = {name: column for column, name in enumerate(build.deployment.sensors)}
     words, gone = [], set(dead)
     for mote, node, group in zip(build.motes, nodes, groups, strict=True):
-        problem = mote.problem
-        used, peers = (problem.sensors, problem.peers) if problem else ((), ())
-        words += [build.deployment.node_ids[places[mote.agent.name]], group]
-        words += [mote.agent.name in gone, Gives.of(mote)]
-        words += [answer_columns(mote), len(mote.sensors), len(used), len(peers)]
+        used, requests = (mote.program.readable, mote.program.requests) if mote.program else (0, ())
+        words += [mote.node, group, mote.agent.name in gone, Gives.of(mote)]
+        words += [answer_columns(mote), len(mote.sensors), used, len(requests)]
         words += [columns[name] for name in mote.sensors]
-        words += [0 if sensor.peer is None else sensor.peer + 1 for sensor in used]
-        words += [0] * (len(mote.sensors) - len(used))
+        carried = {sensor: n for n, request in enumerate(requests, 1) for sensor in request}
+        words += [carried.get(sensor, 0) for sensor in range(len(mote.sensors))]
         links = {link.request: (link.hash, link.pushed) for link in node.asks}
-        for request, peer in enumerate(peers):
-            words += [places[peer.name], *links.get(request, (0, False))]
+        for request, (sensor, *_) in enumerate(requests):
+            words += [places[mote.specs[sensor].owner], *links.get(request, (0, False))]
     return words

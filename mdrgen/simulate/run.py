@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mdrgen.build import Build, SharedTable, shared_tables
-from mdrgen.codegen.radio_view import RADIO_SOURCE
-from mdrgen.deployment.groups import sampling_cost
-from mdrgen.files import scratch_folder, shipped
+from mdrgen.errors import InputError, Place
 from mdrgen.output import read_output
 from mdrgen.output.sources import check_sources
 from mdrgen.program.significance import DOUBT
@@ -21,12 +19,9 @@ from mdrgen.simulate.controllers import ControllerAudit
 from mdrgen.simulate.engine import GROUP, Engine
 from mdrgen.simulate.result import Effort, Simulation
 from mdrgen.simulate.worlds import worlds
-from mdrgen.verify.agents import c_agents, require_files
-from mdrgen.verify.compilers import build_library
+from mdrgen.verify.agents import c_agents, deduplicated
 from mdrgen.verify.dead_inputs import DeadInputs
-from mdrgen.verify.deduplicate import deduplicated
-from mdrgen.verify.host import started
-from mdrgen.verify.motes import fleet_program, lone_program, own_programs, program_sources
+from mdrgen.verify.motes import fleet_program, lone_program, own_programs, running_programs
 
 _ROUNDS = 10_000
 _MOTE_ROUNDS = 2_000_000
@@ -55,6 +50,12 @@ def simulate_output(
     folder = Path(folder)
     build = read_output(folder)
     check_sources(folder)
+    if not build.deployment.has_model:
+        raise InputError(
+            "was fitted to a log, so it has no model to draw worlds from. To see how it does, run "
+            "it on a log with mdrgen replay",
+            Place(str(folder)),
+        )
     loss = build.deployment.radio.loss if loss is None else loss
     gone, dead_sensors = what_is_dead(build, dead, seed)
     fleet = fleet and len(build.motes) > 1
@@ -65,16 +66,19 @@ def simulate_output(
     conditions = Conditions(rounds, seed, loss, delay, duplicate, gone, fleet, dead_sensors)
     nodes, audits = policy(build), _audits(build, conditions, truths)
     groups = {node: group for group, audit in enumerate(audits) for node in audit.members}
-    with scratch_folder() as work:
-        progress("building the C")
-        library = _library(folder, build, fleet, work)
-        by_node = [groups.get(node, 0) for node in range(len(nodes))]
-        engine = Engine(build, nodes, by_node, conditions, len(truths))
-        with started(library, engine.shared_bytes) as child:
-            blocks = worlds(build.deployment, truths, conditions, progress)
-            for collected in engine.run(child, blocks):
-                for group, audit in enumerate(audits):
-                    audit.add(collected, np.flatnonzero(collected.records[:, GROUP] == group))
+    progress("building the C")
+    agents = c_agents(folder, build)
+    if fleet or len(agents) == 1:
+        programs = [fleet_program(agents) if fleet else lone_program(agents[0])]
+    else:
+        programs = own_programs(deduplicated(agents, folder), tables_built=False)
+    engine = Engine(
+        build, nodes, [groups.get(n, 0) for n in range(len(nodes))], conditions, len(truths)
+    )
+    with running_programs("mdr_simulate.c", programs, folder, engine.shared_bytes) as child:
+        for collected in engine.run(child, worlds(build.deployment, truths, conditions, progress)):
+            for group, audit in enumerate(audits):
+                audit.add(collected, np.flatnonzero(collected.records[:, GROUP] == group))
     tests = 1 + sum(audit.tests for audit in audits)
     for audit in audits:
         audit.check_rates(DOUBT / tests)
@@ -90,22 +94,6 @@ def simulate_output(
         engine.traffic,
         tables,
     )
-
-
-def _library(folder: Path, build: Build, fleet: bool, work: Path) -> Path:
-    """Build the C that is in a folder, with the simulator."""
-    agents, host = c_agents(folder, build), shipped("host")
-    if fleet:
-        programs = [fleet_program(agents)]
-    elif len(agents) == 1:
-        programs = [lone_program(build.deployment, build.motes[0], agents[0])]
-    else:
-        programs = own_programs(deduplicated(agents, folder), tables_built=False)
-    # The simulator calls the radio in any case, and a lone agent's folder has none.
-    radio = folder if len(agents) > 1 else shipped("firmware")
-    require_files([radio / RADIO_SOURCE])
-    sources = [*program_sources(programs, folder, work), radio / RADIO_SOURCE]
-    return build_library([*sources, host / "mdr_simulate.c"], [host, folder, radio], work)
 
 
 def _audits(build: Build, conditions: Conditions, truths: Sequence[str]) -> list[Audit]:
@@ -155,16 +143,10 @@ def _effort(audits: Sequence[Audit], nodes: Sequence[MoteLinks]) -> Effort:
 def _everything(build: Build, deciding: Sequence[int]) -> Effort:
     """Count all that each mote can reach, as `compile` does: a dead peer's price is paid too."""
     deployment = build.deployment
-    owned = {
-        agent.name: np.array(
-            [
-                len(agent.sensors),
-                bool(agent.sensors),
-                sampling_cost(deployment, (deployment.sensors[name] for name in agent.sensors)),
-            ]
-        )
-        for agent in deployment.agents
-    }
+    owned = {}
+    for agent in deployment.agents:
+        items = deployment.sampling_items(deployment.specs(agent.sensors))
+        owned[agent.name] = [len(agent.sensors), bool(agent.sensors), sum(i.price for i in items)]
     of_all, totals = np.sum(list(owned.values()), axis=0), np.zeros(4)
     for node in deciding:
         agent = build.motes[node].agent

@@ -6,7 +6,6 @@ import numpy as np
 
 from mdrgen.arrays import Ints
 from mdrgen.deployment.deployment import Deployment
-from mdrgen.deployment.inputs import sources_of
 from mdrgen.model.sampling import sample
 from mdrgen.model.trajectories import Trajectory
 from mdrgen.problem.problem import SILENT
@@ -41,6 +40,6 @@ def worlds(
         for column, spec in zip(columns, specs.values(), strict=False):
             if spec.failure:
                 column[rng.random(count) < spec.failure] = SILENT
-            if not {*sources_of(spec)}.isdisjoint(conditions.dead_sensors):
+            if not {*spec.sources}.isdisjoint(conditions.dead_sensors):
                 column[:] = SILENT
         yield columns.T

@@ -1,4 +1,4 @@
-"""Compares the generated C with inference, on the host and on simulated processors."""
+"""Compares the generated C with its design and any model, on the host and in simulators."""
 
 from typing import TYPE_CHECKING
 

@@ -6,17 +6,16 @@ from mdrgen.build import Build, shared_tables
 from mdrgen.errors import CheckError
 from mdrgen.program.blindness import Behaviour, Verdict
 from mdrgen.program.program import Program
-from mdrgen.table.silence import limited
 from mdrgen.text import listing
 
 
 def check_dead_inputs(build: Build) -> dict[str, dict[str, Verdict]]:
     """Return the verdicts of one agent for each table. The published searches promise nothing."""
-    programs = (build.motes[table.nodes[0]].program for table in shared_tables(build))
+    programs = (table.program for table in shared_tables(build))
     return {
         program.name: DeadInputs(program).check_each()
         for program in programs
-        if program and program.settings.period is not None and not program.settings.search
+        if program.settings.period is not None and not program.settings.search
     }
 
 
@@ -25,7 +24,7 @@ class DeadInputs:
 
     def __init__(self, program: Program) -> None:
         self._name, memory = program.name, program.readable if program.remembers else None
-        self._behaviour = Behaviour(limited(program.diagram, program.most_silent), memory)
+        self._behaviour = Behaviour(program.diagram, memory)
         self.inputs: dict[str, set[int]] = {}
         """The sensors that each input silences, whether it is the mote's own or a peer's."""
 

@@ -79,7 +79,7 @@ def _link(target: Processor, objects: Sequence[Path], work: Path) -> Path:
     layout: list[str | Path] = []
     if target.simulator != "simavr":  # An AVR gets avr-libc's start-up code and its own layout.
         memory = {"flash": target.flash, "ram": target.ram}
-        layout = ["-nostdlib", "-n", "-T", write_harness(work / "ld", "image.ld.j2", **memory)]
+        layout = ["-nostdlib", "-n", "-T", write_harness(work, "image.ld", **memory)]
     if target.linker:
         run_tool([*target.linker, *layout, *options, *objects, "-o", image])
     else:

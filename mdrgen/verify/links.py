@@ -1,29 +1,23 @@
 """Checks each mote's radio against the policy and the wire format, by acting as its neighbours."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdrgen import limits
 from mdrgen.arrays import Ints
 from mdrgen.build import Build, Mote, shared_tables
 from mdrgen.codegen.fleet_view import FLEET_SOURCE
-from mdrgen.codegen.radio_view import RADIO_SOURCE
 from mdrgen.errors import CheckError
-from mdrgen.evaluate.batch import describe_reading
-from mdrgen.evaluate.decisions import TableRunner
-from mdrgen.files import scratch_folder, shipped
-from mdrgen.problem.problem import SILENT, UNREAD
+from mdrgen.program.counterexample import describe_reading
+from mdrgen.program.interpreter import TableRunner
+from mdrgen.program.sensors import SILENT, UNREAD
 from mdrgen.radio import wire
 from mdrgen.radio.plan import vital
 from mdrgen.radio.policy import Link, MoteLinks, policy, wire_format
-from mdrgen.verify.agents import CAgent
-from mdrgen.verify.compilers import build_library
-from mdrgen.verify.host import HEAD_BYTES, Child, HostRunner, started
-from mdrgen.verify.motes import Gives, fleet_program, own_programs, program_sources
+from mdrgen.verify.host import Child, HostRunner
+from mdrgen.verify.motes import Gives, fleet_program, own_programs, running_programs
 from mdrgen.verify.readings import edge_paths
 from mdrgen.verify.runner import StoppedError
 
@@ -46,29 +40,6 @@ _Packet = tuple[int, bytes]
 """Its addressee, and its bytes."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Walks:
-    table: TableRunner | None
-    paths: Ints
-    """Paths to try, one in each further round. The last column is a controller's state."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Script:
-    """A mote's rounds, a row each: what it is given, and what it must make of that."""
-
-    mote: Mote
-    sensors: NDArray[np.void]
-    words: Ints
-    """The status, `missing` and the answer."""
-
-    memory: Ints
-    """The state that a controller starts in."""
-
-    inbox: list[list[_Packet]]
-    outbox: list[list[_Packet]]
-
-
 def check_links(
     folder: Path,
     build: Build,
@@ -78,155 +49,146 @@ def check_links(
 ) -> int:
     """Try every link from both ends, in the agents' own C and in the image. Return their number."""
     nodes, agents = policy(build), [runner.agent for runner in runners.values()]
-    tables = runners[agents[0].name].child.library
+    walks: dict[int, tuple[Ints, TableRunner]] = {}
+    for table in shared_tables(build):
+        # The radio of an agent with no `NAME_decide` has its own copy of the table to be tried.
+        copies, width = not agents[table.nodes[0]].decides, table.program.readable + 1
+        edges = edge_paths(table.diagram, width) if copies else np.zeros((0, width), np.int16)
+        runner, most = TableRunner(table.program, table.diagram), _EDGE_ROUNDS
+        for node in table.nodes:
+            walks[node] = edges[rng.permutation(len(edges))[:most]], runner
+            most = _EDGE_ROUNDS // len(agents)
+    scripts = [
+        _Script(build, build.motes[n], node, rng, *walks.get(n, (np.zeros((0, 1), np.int16), None)))
+        for n, node in enumerate(nodes)
+    ]
     programs = [*own_programs(agents, tables_built=True), fleet_program(agents)]
-    walks = _walks(build, agents, rng)
-    room = max(
-        (_rounds(node) + len(walk.paths)) * (_row_bytes(mote, node) + 4 * agent.columns + 8)
-        for mote, node, agent, walk in zip(build.motes, nodes, agents, walks, strict=True)
-    )
-    with scratch_folder() as work:
-        host = shipped("host")
-        sources = [*program_sources(programs, folder, work), folder / RADIO_SOURCE]
-        library = build_library(
-            [*sources, host / "mdr_rounds.c"], [host, folder], work, sanitize, [tables]
-        )
-        with started(library, HEAD_BYTES + room, sanitize) as child:
-            for place, runner in enumerate(runners.values()):
-                script = _script(build, nodes, place, walks[place], rng)
-                for in_fleet in (False, True):
-                    if fault := next(_faults(build, script, child, in_fleet, place), None):
-                        name = runner.agent.name
-                        who = f"{FLEET_SOURCE} as {name}" if in_fleet else name
-                        raise CheckError(f"{who}: the radio {fault}")
+    size, tables = max(s.size for s in scripts), [runners[agents[0].name].child.library]
+    with running_programs("mdr_rounds.c", programs, folder, size, sanitize, tables) as child:
+        for place, (agent, script) in enumerate(zip(agents, scripts, strict=True)):
+            for in_fleet, who in enumerate((agent.name, f"{FLEET_SOURCE} as {agent.name}")):
+                for fault in script.faults(child, in_fleet, place):
+                    raise CheckError(f"{who}: the radio {fault}")
     return sum(len(node.asks) for node in nodes)
 
 
-def _walks(build: Build, agents: Sequence[CAgent], rng: np.random.Generator) -> list[_Walks]:
-    """The radio of an agent with no `NAME_decide` has its own copy of the table to be tried."""
-    walks = [_Walks(None, np.zeros((0, 1), np.int16))] * len(agents)
-    for table in shared_tables(build):
-        runner = TableRunner(table.problem, table.diagram)
-        copies = [node for node in table.nodes if not agents[node].decides]
-        width = len(table.problem.sensors) + 1
-        edges = edge_paths(table.diagram, width) if copies else np.zeros((0, width), np.int16)
-        for node in table.nodes:
-            most = _EDGE_ROUNDS // (1 if node in copies[:1] else len(agents))
-            picks = rng.permutation(0 if agents[node].decides else len(edges))[:most]
-            walks[node] = _Walks(runner, edges[picks])
-    return walks
+class _Script:
+    """A mote's rounds, a row each: what it is given, and what it must make of that.
 
+    In two rounds all sensors answer. Then each place in a packet has a round of no reading, and
+    each of the `paths` has a round. Their last column is the state that a controller starts in.
+    """
 
-def _rounds(node: MoteLinks) -> int:
-    """In two, all sensors answer. Then each place in a packet has a round of no reading."""
-    return 2 + max((len(link.sensors) for link in (*node.asks, *node.serves)), default=0)
+    def __init__(
+        self,
+        build: Build,
+        mote: Mote,
+        node: MoteLinks,
+        rng: np.random.Generator,
+        paths: Ints,
+        table: TableRunner | None,
+    ) -> None:
+        index = {name: sensor for sensor, name in enumerate(mote.sensors)}
+        arities = np.array([len(spec.states) for spec in mote.specs], int)
+        links = {
+            link: [index[name] for name in link.sensors] for link in (*node.asks, *node.serves)
+        }
+        before = 2 + max(map(len, links.values()), default=0)
+        world = rng.integers(arities, size=(before + len(paths), len(arities)))
+        world[0] = arities - 1
+        for carried in links.values():
+            world[2 + np.arange(len(carried)), carried] = SILENT
+        paths, used = (
+            np.pad(paths, [(before, 0), (0, 0)], constant_values=UNREAD),
+            paths.shape[1] - 1,
+        )
+        np.copyto(world[:, :used], paths[:, :used], where=paths[:, :used] != UNREAD)
+        self._mote, self._states = mote, np.maximum(paths[:, -1], 0)
 
+        self._sensors = sensors = np.empty(world.shape, _SENSOR)
+        own = [index[name] for name in mote.agent.sensors]
+        sensors[...] = _NOT_ITS_OWN, SILENT, -1
+        sensors["driver"][:, own] = sensors["known"][:, own] = world[:, own]
+        sensors["port"][:, own] = range(len(own))
+        for carried in map(links.__getitem__, node.asks):
+            needed = [vital(mote.radio, mote.specs[sensor]) for sensor in carried]
+            lost = ((world[:, carried] == SILENT) & needed).any(axis=1, keepdims=True)
+            sensors["known"][:, carried] = np.where(lost, SILENT, world[:, carried])
 
-def _row_bytes(mote: Mote, node: MoteLinks) -> int:
-    slots = len(node.asks) + len(node.serves) + 1
-    return 40 + len(mote.sensors) * _SENSOR.itemsize + 2 * slots * _PACKET.itemsize
-
-
-def _script(
-    build: Build, nodes: Sequence[MoteLinks], place: int, walks: _Walks, rng: np.random.Generator
-) -> _Script:
-    deployment, mote, node = build.deployment, build.motes[place], nodes[place]
-    index = {name: sensor for sensor, name in enumerate(mote.sensors)}
-    arities = np.array([len(deployment.network[name].states) for name in mote.sensors], int)
-    places = {link: [index[name] for name in link.sensors] for link in (*node.asks, *node.serves)}
-    world = rng.integers(arities, size=(_rounds(node) + len(walks.paths), len(arities)))
-    world[0] = arities - 1
-    for carried in places.values():
-        world[2 + np.arange(len(carried)), carried] = SILENT
-    paths = np.pad(walks.paths, [(_rounds(node), 0), (0, 0)], constant_values=UNREAD)
-    used, memory = paths.shape[1] - 1, np.maximum(paths[:, -1], 0)
-    np.copyto(world[:, :used], paths[:, :used], where=paths[:, :used] != UNREAD)
-
-    sensors, own = np.empty(world.shape, _SENSOR), [index[name] for name in mote.agent.sensors]
-    sensors[...] = _NOT_ITS_OWN, SILENT, -1
-    sensors["driver"][:, own] = sensors["known"][:, own] = world[:, own]
-    sensors["port"][:, own] = range(len(own))
-    for link in node.asks:
-        sent = world[:, places[link]]
-        lost = (
-            (sent == SILENT)
-            & [vital(mote.radio, deployment.sensors[name]) for name in link.sensors]
-        ).any(1)
-        sensors["known"][:, places[link]] = np.where(lost[:, None], SILENT, sent)
-
-    words = np.tile([_SERVING, 0], (len(world), 1))
-    if walks.table and mote.problem:
-        readings = np.column_stack([sensors["known"][:, :used], memory])
-        due = walks.table.decide(readings[:, : used + mote.problem.remembers])
-        words = np.column_stack([due.status, due.missing, due.answers])
-    inbox, outbox, states = [], [], arities.tolist()
-    for number, row in enumerate(world.tolist(), _FIRST_ROUND):
-        packets = [
-            packet
-            for link, carried in places.items()
-            for packet in _packets(build, link, number, [(row[i], states[i]) for i in carried])
+        self._words = np.tile([_SERVING, 0], (len(world), 1))
+        """The status, `missing` and the answer."""
+        if table and mote.program:
+            readings = np.column_stack([sensors["known"][:, :used], self._states])
+            due = table.decide(readings[:, : used + mote.program.remembers])
+            self._words = np.column_stack([due.status, due.missing, due.answers])
+        self._packets = [
+            [
+                packet
+                for link, carried in links.items()
+                for packet in _packets(
+                    build, link, number, [(row[i], int(arities[i])) for i in carried]
+                )
+            ]
+            for number, row in enumerate(world.tolist(), _FIRST_ROUND)
         ]
-        inbox.append([packet for packet in packets if packet[0] == deployment.node_ids[place]])
-        outbox.append([packet for packet in packets if packet[0] != deployment.node_ids[place]])
-    return _Script(mote, sensors, words, memory, inbox, outbox)
+        self._slots = len(links) + 1
+        self.size = (
+            32
+            + self._words.nbytes
+            + sensors.nbytes
+            + 2 * len(world) * self._slots * _PACKET.itemsize
+        )
+
+    def faults(self, child: Child, in_fleet: int, place: int) -> Iterator[str]:
+        """Run the rounds, and describe what goes otherwise."""
+        mote, (rounds, width) = self._mote, self._words.shape
+        arriving = [[packet for packet in row if packet[0] == mote.node] for row in self._packets]
+        inbox, outbox = np.zeros((2, rounds, self._slots), _PACKET)
+        for row, packets in zip(inbox, arriving, strict=True):
+            row[: len(packets)] = [(to, len(data), data) for to, data in packets]
+        job = [
+            rounds,
+            _FIRST_ROUND,
+            len(mote.specs),
+            self._slots,
+            width - 2,
+            Gives.of(mote),
+            mote.node,
+        ]
+        words, sensors = np.zeros((rounds, width), np.uint32), self._sensors.copy()
+        words[:, 0] = self._states
+        try:
+            child.run(in_fleet, place, [np.array(job, np.uint32), words, sensors, inbox, outbox])
+        except StoppedError as stop:
+            yield stop.what + stop.detail
+        for row, packets in zip(outbox.tolist(), self._packets, strict=True):
+            # numpy drops the zeros that end a string.
+            sent = [(to, data.ljust(length, b"\0")) for to, length, data in row if length]
+            if sorted(sent) != sorted(due := [p for p in packets if p[0] != mote.node]):
+                yield f"sends other packets than the policy's\n{_beside(sent, due)}"
+        for row, slot in np.argwhere(inbox["length"]):
+            yield f"does not accept a packet of the policy: {arriving[row][slot][1].hex(' ')}"
+        for row, sensor in np.argwhere(sensors != self._sensors):
+            (_, known, port), (_, truth, right_port) = (
+                sensors[row, sensor],
+                self._sensors[row, sensor],
+            )
+            spec = mote.specs[sensor]
+            if port != right_port:
+                yield f"is told that {spec.name} has port {port}, not {right_port}"
+            yield f"has {describe_reading(spec, known)} in place of {describe_reading(spec, truth)}"
+        if not np.array_equal(words, self._words):
+            yield "does not end in the decision that its table gives on the same readings"
 
 
 def _packets(
     build: Build, link: Link, number: int, fields: Sequence[tuple[int, int]]
 ) -> Iterator[_Packet]:
     kind, version = wire.PUSH if link.pushed else wire.REPLY, wire_format(build)
-    owner, asker = (build.deployment.node_ids[place] for place in (link.owner, link.asker))
+    owner, asker = (build.motes[place].node for place in (link.owner, link.asker))
     yield asker, wire.packet(kind, owner, asker, number, link.hash, fields, version)
     if not link.pushed:
         yield owner, wire.packet(wire.REQUEST, asker, owner, number, link.hash, (), version)
-
-
-def _faults(
-    build: Build, script: _Script, child: Child, in_fleet: bool, place: int
-) -> Iterator[str]:
-    """Run a script, and describe what goes otherwise."""
-    mote, (rounds, width) = script.mote, script.words.shape
-    slots = max(len(script.inbox[0]), len(script.outbox[0])) + 1
-    inbox, outbox = np.zeros((2, rounds, slots), _PACKET)
-    for row, packets in zip(inbox, script.inbox, strict=True):
-        row[: len(packets)] = [(to, len(data), data) for to, data in packets]
-    kind = Gives.of(mote)
-    job = np.array(
-        [
-            rounds,
-            _FIRST_ROUND,
-            len(mote.sensors),
-            slots,
-            width - 2,
-            kind,
-            build.deployment.node_ids[place],
-        ],
-        np.uint32,
-    )
-    words, sensors = np.zeros((rounds, width), np.uint32), script.sensors.copy()
-    words[:, 0] = script.memory
-    try:
-        child.run(in_fleet, place, [job, words, sensors, inbox, outbox])
-    except StoppedError as stop:
-        yield stop.what + stop.detail
-        return
-
-    for row, due in zip(outbox.tolist(), script.outbox, strict=True):
-        # numpy drops the zeros that end a string.
-        sent = [(to, data.ljust(length, b"\0")) for to, length, data in row if length]
-        if sorted(sent) != sorted(due):
-            yield f"sends other packets than the policy's\n{_beside(sent, due)}"
-    for row, slot in np.argwhere(inbox["length"]):
-        yield f"does not accept a packet of the policy: {script.inbox[row][slot][1].hex(' ')}"
-    for row, sensor in np.argwhere(sensors != script.sensors):
-        variable = build.deployment.network[mote.sensors[sensor]]
-        (_, known, port), (_, truth, right_port) = sensors[row, sensor], script.sensors[row, sensor]
-        if port != right_port:
-            yield f"is told that {variable.name} has port {port}, not {right_port}"
-        has, right = describe_reading(variable, known), describe_reading(variable, truth)
-        yield f"has {has} in place of {right}"
-    if not np.array_equal(words, script.words):
-        yield "does not end in the decision that the certified table gives on the same readings"
 
 
 def _beside(sent: Sequence[_Packet], due: Sequence[_Packet]) -> str:

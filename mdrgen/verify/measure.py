@@ -70,22 +70,12 @@ def step_call(agent: CAgent, folder: Path) -> MeasuredCall:
 
 def call_image(target: Processor, call: MeasuredCall) -> Image:
     with scratch_folder() as work:
-        job = write_harness(
-            work / "call.c",
-            "call.c.j2",
-            statement=call.statement,
-            header=call.header and call.header.name,
-            inputs=max(call.inputs, 1),
-            outputs=call.outputs,
-            raw=call.raw,
-        )
+        job = write_harness(work, "call.c", call=call)
         includes = [call.header.parent] if call.header else []
         return build_image(target, [job, *call.sources], includes, call.options)
 
 
-@cache
-def _empty_image(target: Processor, call: MeasuredCall) -> Image:
-    return call_image(target, call)
+_empty_image = cache(call_image)
 
 
 def _images(target: Processor, call: MeasuredCall) -> tuple[Image, Image]:

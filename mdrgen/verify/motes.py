@@ -1,19 +1,23 @@
 """Puts each mote's C, radio and all, behind the `mdr_program` of host/mdr_mote.h."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+import numpy as np
+
 from mdrgen.build import Mote
 from mdrgen.codegen.files import firmware_file
 from mdrgen.codegen.fleet_view import FLEET_SOURCE, fleet_memory
-from mdrgen.codegen.radio_view import radio_files
+from mdrgen.codegen.radio_view import RADIO_SOURCE, radio_files
 from mdrgen.codegen.step.memory import Memory
-from mdrgen.deployment.deployment import Deployment
-from mdrgen.deployment.inputs import states_of
-from mdrgen.verify.agents import AGENTS_PER_FILE, CAgent, require_files, write_harness
-from mdrgen.verify.thresholds import edge_values
+from mdrgen.files import shipped
+from mdrgen.verify.agents import CAgent, require_files, write_harness, write_in_parts
+from mdrgen.verify.compilers import include_options
+from mdrgen.verify.host import Child, running
+from mdrgen.verify.readings import edge_values
 
 
 class Gives(IntEnum):
@@ -25,7 +29,7 @@ class Gives(IntEnum):
 
     @classmethod
     def of(cls, mote: Mote) -> "Gives":
-        if mote.problem and mote.problem.remembers:
+        if mote.program and mote.program.remembers:
             return cls.ACTION
         return cls(mote.agent.settings.promise.decides)
 
@@ -43,8 +47,14 @@ class MoteProgram:
     lone: CAgent | None = None
     """The agent, if it has no radio."""
 
-    raw_values: Sequence[Sequence[int]] = ()
-    """For a lone agent: a raw value for each state of each sensor."""
+    @property
+    def raw_values(self) -> Iterator[list[int]]:
+        """For a lone agent: a raw value for each state of each sensor."""
+        for spec in self.agents[0].mote.specs:
+            edges = edge_values(spec)
+            yield [
+                int(edges[np.argmax(spec.states_of(edges) == s)]) for s in range(len(spec.states))
+            ]
 
     @property
     def is_fleet(self) -> bool:
@@ -76,17 +86,10 @@ class MoteProgram:
         return self.files == [self.agents[0].header]
 
 
-def lone_program(deployment: Deployment, mote: Mote, agent: CAgent) -> MoteProgram:
-    if agent.view.step and agent.view.step.signals:
-        return MoteProgram(agent.prefix, [agent], [agent.header], lone=agent)
-    raw_values = []
-    for name in mote.sensors if agent.view.state_type else ():
-        edges = edge_values(deployment, deployment.sensors[name])
-        states = states_of(deployment, deployment.sensors[name], edges)
-        raw = dict(zip(states.tolist(), edges.tolist(), strict=True))
-        count = len(deployment.network[name].states)
-        raw_values.append([raw.get(state, int(edges[0])) for state in range(count)])
-    return MoteProgram(agent.prefix, [agent], _own_files(agent), lone=agent, raw_values=raw_values)
+def lone_program(agent: CAgent) -> MoteProgram:
+    derived = agent.view.step and agent.view.step.signals
+    files = [agent.header] if derived else [path.name for path in agent.sources]
+    return MoteProgram(agent.prefix, [agent], files, lone=agent)
 
 
 def own_programs(agents: Sequence[CAgent], tables_built: bool) -> list[MoteProgram]:
@@ -95,7 +98,8 @@ def own_programs(agents: Sequence[CAgent], tables_built: bool) -> list[MoteProgr
     for agent in agents:
         # The radio of an agent with no `NAME_decide` has its own copy of the table.
         duplicate = agent if agent.original and agent.decides else None
-        files = _own_files(agent) if agent.decides and not (tables_built or duplicate) else []
+        included = agent.decides and not (tables_built or duplicate)
+        files = [path.name for path in agent.sources if included]
         files += radio_files(Path(agent.header).stem)
         programs.append(MoteProgram(agent.prefix, [agent], files, duplicate))
     return programs
@@ -105,26 +109,25 @@ def fleet_program(agents: Sequence[CAgent]) -> MoteProgram:
     return MoteProgram("mdr_fleet", agents, [FLEET_SOURCE])
 
 
-def program_sources(programs: Sequence[MoteProgram], folder: Path, work: Path) -> list[Path]:
-    """Write into `work` the C that includes these programs from `folder`, and lists them."""
-    require_files(folder / name for program in programs for name in program.files)
-    if any(program.walks_table for program in programs):
-        for name in ("mdr_table.h", "mdr_walker.h"):  # The folder's may be an earlier release's.
-            (work / name).write_text(firmware_file(name), encoding="utf-8")
-    # An agent's file must not be hidden by one of these, so their names begin like no agent's.
-    return [
-        write_harness(work / "mdr_programs.c", "mote_list.c.j2", count=len(programs)),
-        *(
-            write_harness(
-                work / f"mdr_programs{first}.c",
-                "motes.c.j2",
-                motes=programs[first : first + AGENTS_PER_FILE],
-                first=first,
-            )
-            for first in range(0, len(programs), AGENTS_PER_FILE)
-        ),
-    ]
+def running_programs(
+    driver: str,
+    programs: Sequence[MoteProgram],
+    folder: Path,
+    size: int,
+    sanitize: bool = False,
+    libraries: Sequence[Path] = (),
+) -> AbstractContextManager[Child]:
+    """Build these programs from `folder` with a `driver`, and load them as `running` does."""
+    # The drivers call the radio in any case, and a lone agent's folder has none.
+    radio = (shipped("firmware") if programs[0].lone else folder) / RADIO_SOURCE
+    require_files([radio, *(folder / name for program in programs for name in program.files)])
 
+    def sources(work: Path) -> list[Path]:
+        if programs[0].walks_table:  # The folder's walker may be an earlier release's.
+            for name in ("mdr_table.h", "mdr_walker.h"):
+                (work / name).write_text(firmware_file(name), encoding="utf-8")
+        listed = write_harness(work, "mote_list.c", count=len(programs))
+        return [listed, *write_in_parts(work, "motes", programs), radio]
 
-def _own_files(agent: CAgent) -> list[str]:
-    return [path.name for path in agent.sources]
+    options = include_options([radio.parent])
+    return running(driver, sources, folder, size, sanitize, options, libraries)

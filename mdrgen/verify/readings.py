@@ -1,15 +1,20 @@
-"""Rows of readings that cover a diagram: its paths, its edges, and bad input at each node."""
+"""Readings that cover a diagram, and raw values that cover a sensor's thresholds."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Ints
-from mdrgen.problem.problem import SILENT, UNREAD, Problem
-from mdrgen.table.diagram import Diagram, Node, Ref
+from mdrgen.arrays import Ints
+from mdrgen.program.diagram import Diagram, Node, Ref
+from mdrgen.program.sensors import SILENT, UNREAD, SensorSpec
+from mdrgen.program.signals import HIGHEST, NO_VALUE
+from mdrgen.program.signature import Signature
 
 ODD_READINGS = (SILENT, -2, -128, -256, -32768, 128, 255, 256, 257, 32767)
 """Beside the first state out of range, those that a narrow or signed type would get wrong."""
+
+LANDMARKS = (NO_VALUE, -65536, -32768, -256, 0, 256, 32768, 65536, HIGHEST)
+"""Raw values at which a comparison in too narrow a type, or an unsigned one, goes wrong."""
 
 
 def _edges(node: Node) -> Iterator[tuple[int, Ref]]:
@@ -64,43 +69,32 @@ def edge_paths(diagram: Diagram, sensors: int) -> Ints:
     return paths
 
 
-def uniform(problem: Problem, count: int, rng: np.random.Generator) -> Ints:
+def covering_paths(diagram: Diagram, sensors: int, most: int) -> tuple[Ints, str]:
+    """Return all paths or, if there are over `most`, one for each edge; and a phrase for them."""
+    if (count := path_count(diagram)) <= most:
+        return all_paths(diagram, sensors), f"all {count:,} paths" if count > 1 else "its one path"
+    paths = edge_paths(diagram, sensors)
+    return paths, f"all {len(paths):,} edges"
+
+
+def uniform(signature: Signature, count: int, rng: np.random.Generator) -> Ints:
     """Return readings with every state equally likely, so that rare ones are seen too."""
-    return rng.integers(0, problem.arities, (count, len(problem.sensors))).astype(np.int16)
+    return rng.integers(0, signature.arities, (count, len(signature.arities))).astype(np.int16)
 
 
-def complete(problem: Problem, paths: Ints, filling: Ints) -> Ints:
-    """Fill in what paths do not read, keeping each peer's reply whole or wholly lost."""
-    unread = paths == UNREAD
-    readings = np.where(unread, filling, paths).astype(np.int16)
-    for reply, sure in _replies(problem):
-        lost = ((paths[:, reply] == SILENT) & sure).any(axis=1, keepdims=True)
-        delivered = np.where(sure, np.maximum(readings[:, reply], 0), readings[:, reply])
-        filled = np.where(lost, SILENT, delivered)
-        readings[:, reply] = np.where(unread[:, reply], filled, paths[:, reply])
-    return readings
-
-
-def allowed_silence(problem: Problem, readings: Ints) -> Bools:
-    """Say which rows are silent only where the model lets sensors be."""
-    allowed = np.tile([sensor.failure > 0 for sensor in problem.sensors], (len(readings), 1))
-    for reply, _ in _replies(problem):
-        allowed[:, reply] |= (readings[:, reply] < 0).all(axis=1, keepdims=True)
-    return np.logical_or(allowed, readings >= 0).all(axis=1)
-
-
-def _replies(problem: Problem) -> Iterator[tuple[list[int], Bools]]:
-    """Yield each reply that can be lost, and which of its sensors never fail by themselves."""
-    for channel in problem.channels:
-        if problem.loss(channel[0]):
-            yield list(channel), np.array([problem.sensors[s].failure == 0 for s in channel])
-
-
-def odd_rows(problem: Problem, diagram: Diagram) -> Iterator[Ints]:
+def odd_rows(signature: Signature, diagram: Diagram) -> Iterator[Ints]:
     """Yield rows that reach each node, and there give no reading or a state out of range."""
-    paths = node_paths(diagram, len(problem.sensors))
-    readings = complete(problem, paths, np.zeros_like(paths))
+    readings = node_paths(diagram, len(signature.arities))
+    readings[readings == UNREAD] = 0
     sensors = np.array([node.sensor for node in diagram.nodes], np.intp)
-    for odd in (np.array(problem.arities)[sensors], *ODD_READINGS):
+    for odd in (np.array(signature.arities)[sensors], *ODD_READINGS):
         readings[np.arange(len(sensors)), sensors] = odd
         yield readings.copy()
+
+
+def edge_values(spec: SensorSpec) -> Ints:
+    """Return the raw values at and beside each place where a sensor's state may change."""
+    (low, high), conversion = spec.limits, spec.conversion
+    inner = (*conversion.thresholds, *conversion.missing) if conversion else range(high)
+    near = {edge + step for edge in {low, high, *inner, *LANDMARKS} for step in (-1, 0, 1)}
+    return np.array(sorted(raw for raw in near if NO_VALUE <= raw <= HIGHEST), np.int64)

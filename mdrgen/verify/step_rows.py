@@ -1,56 +1,53 @@
 """Raw values and memories that take `NAME_step` down given paths, and to each threshold's edge."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mdrgen.arrays import Ints
-from mdrgen.deployment.inputs import states_of, valid_range
-from mdrgen.deployment.signals import HIGHEST, NO_VALUE, STEPS
-from mdrgen.problem.problem import UNREAD
-from mdrgen.table.diagram import Diagram
-from mdrgen.verify.readings import node_paths
-from mdrgen.verify.step_model import OFFSET, StepModel
-from mdrgen.verify.thresholds import edge_values
+from mdrgen.program.interpreter import Memory
+from mdrgen.program.program import Program
+from mdrgen.program.sensors import UNREAD
+from mdrgen.program.signals import NO_VALUE, NOT_BEGUN
+from mdrgen.verify.readings import edge_values, node_paths
+
+StepRows = tuple[Ints, Memory]
+"""(rows, inputs) of raw values, and the memory before each step."""
+
+_AVERAGES = NOT_BEGUN + (1 << 16), -NOT_BEGUN - 1
+"""The lowest and the highest moving average that has begun, times 65,536."""
 
 _MODERATE = 30_000
 """Inputs up to this size leave a derived signal far from saturation."""
 
 
-@dataclass(frozen=True, eq=False)
-class StepRows:
-    raw: Ints
-    """(rows, inputs)"""
-
-    memory: Ints
-    """(rows, bytes)"""
-
-    def at(self, rows: Ints) -> "StepRows":
-        return StepRows(self.raw[rows], self.memory[rows])
-
-
 class RowMaker:
-    """Derived signals that share an input cannot all have any value, so a row may miss its path.
+    """Solves for the unknowns of a row: its inputs, followed by its averages after the step.
 
-    That is harmless: what the C must do is worked out afterwards from the row itself.
+    Derived signals that share an input cannot all have any value, so a row may miss its path. That
+    is harmless: what the C must do is worked out afterwards from the row itself.
     """
 
-    def __init__(self, model: StepModel, rng: np.random.Generator) -> None:
-        self._model, self._rng = model, rng
-        self._edges = [edge_values(model.deployment, source.spec) for source in model.sources]
+    def __init__(self, program: Program, rng: np.random.Generator) -> None:
+        self._program, self._rng, self._sensors = program, rng, program.sensors[: program.readable]
+        self._edges = [edge_values(spec) for spec in self._sensors]
+        self._limits = [spec.limits for spec in program.inputs] + [_AVERAGES] * len(
+            program.averages
+        )
+        derived = [sensor for sensor, spec in enumerate(self._sensors) if spec.signal]
+        self._unknowns = {sensor: self._moved_by(sensor) for sensor in derived}
 
     def along(self, paths: Ints) -> StepRows:
         """Give each reading on a path one of its raw values, and each unread sensor any."""
         return self._rows(paths, self._values(paths))
 
-    def at_thresholds(self, diagram: Diagram, most: int) -> StepRows:
+    def at_thresholds(self, most: int, tries: int) -> StepRows:
         """Return rows that reach each node, and there give each raw value at an edge."""
-        sensors = np.array([node.sensor for node in diagram.nodes])
+        program = self._program
+        sensors = np.array([node.sensor for node in program.diagram.nodes])
         counts = np.array([*map(len, self._edges), 0])[sensors]
-        ends = counts.cumsum()
-        picks = np.sort(self._rng.choice(ends[-1], min(most, ends[-1]), replace=False))
+        ends, size = counts.cumsum(), min(most // tries, counts.sum())
+        picks = np.ravel([self._rng.choice(ends[-1], size, replace=False) for _ in range(tries)])
         refs = np.searchsorted(ends, picks, "right")
-        paths = node_paths(diagram, len(self._edges) + self._model.problem.remembers)[refs]
+        paths = node_paths(program.diagram, program.readable + program.remembers)[refs]
         values, picks = self._values(paths), picks - (ends - counts)[refs]
         for sensor, edges in enumerate(self._edges):
             here = sensors[refs] == sensor
@@ -59,21 +56,19 @@ class RowMaker:
 
     def extremes(self, count: int) -> StepRows:
         """Return inputs at the edges of their ranges, with averages of any size or not begun."""
-        model, rng = self._model, self._rng
-        raw = [rng.choice(edge_values(model.deployment, spec), count) for spec in model.inputs]
-        shape = count, len(model.averages)
-        landmarks = rng.choice([0, 1 << 16, OFFSET, 2 * OFFSET - 1], shape)
-        spread = rng.integers(-OFFSET, OFFSET, shape) >> rng.integers(56, size=shape)
-        averages = np.clip(landmarks + spread, 0, 2 * OFFSET - 1)
-        memory = model.memory(rng.integers(model.states, size=count), averages)
-        return StepRows(np.column_stack(raw), memory)
+        program, rng = self._program, self._rng
+        raw = np.column_stack([rng.choice(edge_values(spec), count) for spec in program.inputs])
+        shape = count, len(program.averages)
+        spread = rng.integers(*_AVERAGES, shape) >> rng.integers(56, size=shape)
+        averages = np.clip(
+            rng.choice([NOT_BEGUN, 0, *_AVERAGES], shape) + spread, NOT_BEGUN, _AVERAGES[1]
+        )
+        return raw, Memory(rng.integers(len(program.entries), size=count), averages)
 
     def _values(self, paths: Ints) -> Ints:
         values = np.zeros((len(paths), len(self._edges)), np.int64)
-        for sensor, (source, edges) in enumerate(
-            zip(self._model.sources, self._edges, strict=True)
-        ):
-            states = states_of(self._model.deployment, source.spec, edges)
+        for sensor, edges in enumerate(self._edges):
+            states = self._sensors[sensor].states_of(edges)
             order, wanted = np.argsort(states, kind="stable"), paths[:, sensor]
             low, high = (np.searchsorted(states[order], wanted, end) for end in ("left", "right"))
             free = low == high
@@ -82,43 +77,70 @@ class RowMaker:
         return values
 
     def _rows(self, paths: Ints, values: Ints) -> StepRows:
-        """Solve for the inputs, and for the averages after the step, one sensor after another."""
-        model, count = self._model, len(paths)
-        raw = np.zeros((count, len(model.inputs)), np.int64)
-        for column, spec in zip(raw.T, model.inputs, strict=True):
-            low, high = np.clip([-_MODERATE, _MODERATE], *valid_range(model.deployment, spec))
+        """Give the sensors their values in turn. Signals that have less freedom come earlier."""
+        program, count, unknowns = self._program, len(paths), self._unknowns
+        rows = np.zeros((count, len(self._limits)), np.int64)
+        raw, averages = np.hsplit(rows, [len(program.inputs)])
+        for column, limits in zip(raw.T, self._limits, strict=False):
+            low, high = np.clip([-_MODERATE, _MODERATE], *limits)
             column[:] = self._rng.integers(low, high + 1, count)
-        after = raw[:, [index for index, _ in model.averages]] << 16
-        fixed, aimed = np.zeros(raw.shape, bool), np.zeros(after.shape, bool)
-        kinds = [each.spec.signal.kind if each.spec.signal else None for each in model.sources]
-        order = [None, "difference", "average", "deviation"]
-        operands = {i for source in model.sources if source.spec.signal for i in source.inputs}
-        for sensor in sorted(range(len(kinds)), key=lambda sensor: order.index(kinds[sensor])):
-            source, kind, value = model.sources[sensor], kinds[sensor], values[:, sensor]
-            first, last, place = source.inputs[0], source.inputs[-1], source.average
-            needed = (paths[:, sensor] != UNREAD) | (first not in operands)
-            direct = needed & ((value == NO_VALUE) | (kind is None))
-            raw[direct, first], solved = value[direct], needed & ~direct
-            if kind == "difference":
-                left = solved & fixed[:, last]
-                raw[left, first] = (raw[:, last] + value)[left]
-                raw[solved, last] = (raw[:, first] - value)[solved]
-            elif place is not None:
-                if kind == "deviation":
-                    free = solved & aimed[:, place] & ~fixed[:, first]
-                    raw[free, first] = ((value + (after[:, place] >> 8)) // STEPS)[free]
-                    value = raw[:, first] * STEPS - value
-                after[solved, place] = (value << 8)[solved] + self._rng.integers(256)
-                aimed[:, place] |= solved
-            fixed[:, source.inputs] |= (direct if kind == "average" else needed)[:, None]
-        raw = np.clip(raw, NO_VALUE, HIGHEST)
-        states = np.maximum(paths[:, -1], 0) if model.state_bytes else np.zeros(count, int)
-        return StepRows(raw, model.memory(states, self._before(after, raw)))
+        averages[:] = raw[:, [number for number, _ in program.averages]] << 16
+        fixed, operands = (
+            np.zeros(rows.shape, bool),
+            {n for s in unknowns for n in program.operands[s]},
+        )
 
-    def _before(self, after: Ints, raw: Ints) -> Ints:
-        """Return the stored averages that these raw values move to `after`."""
-        before = after.copy()
-        for column, (index, shift) in zip(before.T, self._model.averages, strict=True):
-            column -= raw[:, index] << (16 - shift)
+        def freedom(sensor: int) -> tuple[bool, bool, int]:
+            return (
+                sensor in unknowns,
+                program.average_of(sensor) is not None,
+                len(unknowns.get(sensor, ())),
+            )
+
+        for sensor in sorted(range(program.readable), key=freedom):
+            value, first, own = (
+                values[:, sensor],
+                program.operands[sensor][0],
+                unknowns.get(sensor, []),
+            )
+            needed = (paths[:, sensor] != UNREAD) | (first not in operands)
+            direct = needed & ((value == NO_VALUE) | (not own))
+            raw[direct, first], fixed[direct, first] = value[direct], True
+            for unknown in own:  # The last one is moved even if an earlier sensor needs it.
+                free = ~fixed[:, unknown] | (unknown == own[-1])
+                moved = needed & ~direct & free & (self._signal(sensor, rows) != value)
+                rows[moved, unknown] = self._bisect(sensor, rows[moved], unknown, value[moved])
+            fixed[:, own] |= needed[:, None]
+        for column, (number, shift) in zip(averages.T, program.averages, strict=True):
+            column -= raw[:, number] << (16 - shift)  # These two lines undo the step's update.
             column += column // ((1 << shift) - 1)
-        return np.clip(before + OFFSET, 1 << 16, 2 * OFFSET - 1)
+        states = np.maximum(paths[:, -1], 0) if program.remembers else np.zeros(count, int)
+        return raw, Memory(states, np.clip(averages, *_AVERAGES))
+
+    def _signal(self, sensor: int, rows: Ints) -> Ints:
+        program, signal = self._program, self._sensors[sensor].signal
+        assert signal
+        place = program.average_of(sensor)
+        average = None if place is None else rows[:, len(program.inputs) + place]
+        return signal.value([rows[:, number] for number in program.operands[sensor]], average)
+
+    def _moved_by(self, sensor: int) -> list[int]:
+        """Return the unknowns that a signal depends on."""
+        ones = np.ones((len(self._limits),) * 2, np.int64)
+        moved = ones + (np.eye(len(ones), dtype=np.int64) << 20)
+        return np.flatnonzero(self._signal(sensor, moved) != self._signal(sensor, ones)).tolist()
+
+    def _bisect(self, sensor: int, rows: Ints, unknown: int, wanted: Ints) -> Ints:
+        """Return the value of one unknown at which a signal crosses its wanted value."""
+
+        def signal(at: Ints) -> Ints:
+            rows[:, unknown] = at
+            return self._signal(sensor, rows)
+
+        low, high = (np.full(len(rows), limit) for limit in self._limits[unknown])
+        rising = signal(low) <= signal(high)
+        while (low < high).any():
+            found = signal(middle := (low + high) >> 1)
+            short = np.where(rising, found < wanted, found > wanted) & (low < high)
+            low, high = np.where(short, middle + 1, low), np.where(short, high, middle)
+        return high

@@ -9,7 +9,6 @@ from math import floor
 
 from mdrgen.codegen import render
 from mdrgen.deployment.deployment import Conversion, SensorSpec
-from mdrgen.deployment.inputs import inputs_of
 from mdrgen.deployment.signals import HIGHEST, MOST_THRESHOLD, NO_VALUE, Signal
 from mdrgen.table.decode import decode
 from tests.codegen.builds import CROSS, tool
@@ -104,7 +103,7 @@ def is_reading(spec, raw):
 def expected_lines(build, rows):
     """Follow the diagram on unbounded numbers, in which nothing can overflow or saturate."""
     deployment, mote = build.deployment, build.motes[0]
-    inputs, diagram = inputs_of(deployment, mote.sensors), decode(mote.solution.table, mote.problem)
+    inputs, diagram = mote.program.inputs, decode(mote.solution.table, mote.problem)
     specs, averages = [deployment.sensors[name] for name in mote.sensors], {}
     for row in rows:
         raw = {spec.variable: value for spec, value in zip(inputs, row, strict=True)}
@@ -144,7 +143,7 @@ def expected_lines(build, rows):
 
 def raw_rows(build, count):
     rng, columns = random.Random(0), []
-    for spec in inputs_of(build.deployment, build.motes[0].sensors):
+    for spec in build.motes[0].program.inputs:
         if conversion := spec.conversion:
             edges = [*conversion.thresholds, *(conversion.valid or ()), *conversion.missing]
             usual = [min(max(e + d, NO_VALUE), HIGHEST) for e in edges for d in (-1, 0, 1)]

@@ -14,7 +14,6 @@ from mdrgen import (
     posterior,
     write_output,
 )
-from mdrgen.deployment.inputs import inputs_of
 from mdrgen.deployment.signals import NO_VALUE
 from tests.codegen.builds import run_main, write_sources
 from tests.codegen.step_cases import (
@@ -99,7 +98,7 @@ def test_every_form_gives_back_its_readings_and_its_answer(tmp_path):
     cases = [(build, raw_rows(build, 12)) for build in [*builds, *map(derived_build, range(6))]]
     logged, seen = iter(traces(tmp_path, cases)), set()
     for build, rows in cases:
-        inputs = inputs_of(build.deployment, build.motes[0].sensors)
+        inputs = build.motes[0].program.inputs
         for row, due in zip(rows, expected_lines(build, rows), strict=True):
             found = explain_trace(build, next(logged))
             status, *numbers = map(int, due.split())

@@ -1,6 +1,7 @@
 """Who pushes and who asks, and what the manifest and the folder say of it."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,13 +13,12 @@ from mdrgen.errors import InputError
 from mdrgen.model.network import Network, Variable
 from mdrgen.output import write_output
 from mdrgen.problem.problem import Peer, Problem, Sensor, Settings, Target
-from mdrgen.radio.policy import needed_peers, policy
+from mdrgen.radio.policy import needed_requests, policy
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, answer_ref
 from mdrgen.table.encode import encodings
 from tests.codegen.builds import solution_of
 from tests.common.by_hand import hand_built
 from tests.radio.fleets import MODEL, NAMES, OTHERS, ROOMS, manifest_of, mixed, rooms
-from tests.support import random_problem
 
 
 def paths(diagram, ref):
@@ -29,13 +29,12 @@ def paths(diagram, ref):
         yield from (path | {diagram.nodes[ref].sensor} for path in paths(diagram, child))
 
 
+def needed(diagram, requests):
+    return needed_requests(SimpleNamespace(diagram=diagram, requests=requests, remembers=False))
+
+
 def test_a_peer_is_pushed_exactly_if_every_path_needs_it():
     rng, seen, owners = np.random.default_rng(0), set(), [None, 0, 0, 1, 2, 2]
-    problem = replace(
-        random_problem(0),
-        sensors=tuple(Sensor("v2", peer=peer) for peer in owners),
-        peers=(Peer("a"), Peer("b"), Peer("c")),
-    )
     for _ in range(300):
         builder = DiagramBuilder()
         refs = [builder.answer((0,)), builder.answer((9,))]
@@ -45,19 +44,16 @@ def test_a_peer_is_pushed_exactly_if_every_path_needs_it():
         diagram = builder.finish(refs[-1])
         asked = [{owners[s] for s in path} - {None} for path in paths(diagram, diagram.root)]
         due = {peer: peer in set.intersection(*asked) for peer in set.union(*asked)}
-        assert needed_peers(problem, diagram) == due
+        assert needed(diagram, [[1, 2], [3], [4, 5]]) == due
         seen |= {due.get(peer) for peer in range(3)}
     assert seen == {True, False, None}
 
 
 def test_a_path_of_impossible_readings_does_not_stop_a_push():
-    problem = replace(
-        random_problem(0), sensors=(Sensor("v2"), Sensor("v3", peer=0)), peers=(Peer("p"),)
-    )
     ask = Node(1, (answer_ref(0), answer_ref(1)))
     for other, pushed in ((IMPOSSIBLE, True), (answer_ref(0), False)):
         diagram = Diagram((ask, Node(0, (0, other))), ((0,), (9,)), 1)
-        assert needed_peers(problem, diagram) == {0: pushed}
+        assert needed(diagram, [[1]]) == {0: pushed}
 
 
 def test_the_manifest_has_the_policy():

@@ -8,8 +8,7 @@ import pytest
 from mdrgen.errors import CheckError
 from mdrgen.simulate import simulate_output
 from mdrgen.verify import verify_output
-from mdrgen.verify.agents import c_agents
-from mdrgen.verify.deduplicate import deduplicated
+from mdrgen.verify.agents import c_agents, deduplicated
 from tests.radio.fleets import MODEL, ROOMS, manifest_of, mixed, rooms
 from tests.support import needs
 from tests.verify.deployments import compiled, edit, spoil_both_forms, written

@@ -135,7 +135,7 @@ def test_a_fault_in_one_of_the_motes_that_share_a_table_is_named(tmp_path):
     done = run("simulate", folder, "--json")
     assert (done.returncode, done.stdout) == (1, "")
     assert "error: den, round " in done.stderr
-    assert "does not follow the certified table" in done.stderr
+    assert "does not follow its table" in done.stderr
     assert "smoke(den)" in done.stderr
     assert simulate_output(folder, fleet=True, rounds=500).decisions == 1500
     (folder / "mdr_radio_den.c").unlink()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.build import shared_tables
+from mdrgen.build import with_solution
 from mdrgen.errors import CheckError
 from mdrgen.table.controller import controller_diagram
 from mdrgen.table.diagram import DiagramBuilder, Node
@@ -84,7 +84,7 @@ def test_a_processor_runs_damaged_memories(tmp_path, target):
 def test_the_radios_own_copy_of_the_controller_is_tried(tmp_path, file):
     folder = written(controllers_with_peers(), tmp_path)
     edit(folder / file, "known.state = (*state <", "known.state = (*state + 1u <")
-    with pytest.raises(CheckError, match=r"(attic|cellar): .*the certified table"):
+    with pytest.raises(CheckError, match=r"(attic|cellar): .*its table"):
         verify_output(folder)
 
 
@@ -113,12 +113,14 @@ def test_a_state_of_two_bytes_is_tried(tmp_path):
     flow = problem.arities.index(2)
     starts = [builder.node(Node(flow, (ends[state - 1], ends[state]))) for state in range(300)]
     table = encodings(controller_diagram(problem, builder, starts), problem)[0]
-    mote = replace(mote, solution=replace(mote.solution, table=table))
+    mote = with_solution(mote, replace(mote.solution, table=table))
     build = replace(build, motes=(mote,))
     folder = written(build, tmp_path)
-    checker = StepChecker(build.deployment, shared_tables(build)[0], np.random.default_rng(0))
+    rng = np.random.default_rng(0)
     with load_output(folder, build) as runners:
-        assert "from 300 states" in checker.check(mote, runners["cellar"], 1000)
+        assert "from 300 states" in StepChecker(runners["cellar"], rng).check_all(1000)
     wrap_step(folder, "cellar", before=_ACCEPT_ANY_STATE)
     with pytest.raises(CheckError, match="cellar_step does not follow"):
-        checker.check(mote, TargetRunner(TARGETS["avr"], runners["cellar"].agent, folder), 1000)
+        StepChecker(TargetRunner(TARGETS["avr"], runners["cellar"].agent, folder), rng).check_all(
+            1000
+        )

@@ -75,7 +75,7 @@ def test_harmless_edits_pass(folder):
         ("", "if (!status && result->missing) *result = (hall_result){{255, 0}, 1}", "promise"),
         ("", "if (status == 3) *result = (hall_result){{255, 0}, 0}, status = 0", "are impossible"),
         ("reading = reading > 0 ? reading & 255 : reading", "", "MDR_BAD_READING"),
-        ("reading = reading < -1 ? 0 : reading", "", "does not follow the certified table"),
+        ("reading = reading < -1 ? 0 : reading", "", "does not follow its table"),
     ],
 )
 def test_a_fault_in_both_forms_is_caught(folder, before, after, message):

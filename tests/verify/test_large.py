@@ -15,11 +15,10 @@ from mdrgen.table.diagram import DiagramBuilder
 from mdrgen.table.encode import encodings
 from mdrgen.table.walk import walk
 from mdrgen.verify import verify_output
+from mdrgen.verify.proof.checker import allowed_silence, complete
 from mdrgen.verify.readings import (
     UNREAD,
     all_paths,
-    allowed_silence,
-    complete,
     edge_paths,
     path_count,
 )

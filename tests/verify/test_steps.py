@@ -3,7 +3,8 @@
 import pytest
 
 from mdrgen.errors import CheckError
-from mdrgen.verify import coverage, verify_output
+from mdrgen.verify import verify_output
+from mdrgen.verify.proof import coverage
 from tests.support import needs
 from tests.verify.deployments import (
     PLAIN,
@@ -56,7 +57,7 @@ def test_the_form_that_only_an_avr_gets_is_tried_on_the_host_too(tmp_path):
 def test_wrong_arithmetic_of_a_signal_is_found(tmp_path, fault):
     folder = written(compiled("", PUMP, SIGNALS), tmp_path)
     wrap_step(folder, "pump", **fault)
-    with pytest.raises(CheckError, match="pump_step does not follow the certified table"):
+    with pytest.raises(CheckError, match="pump_step does not follow its table"):
         verify_output(folder)
 
 

@@ -15,7 +15,7 @@ from mdrgen.errors import CheckError, InputError
 from mdrgen.output import check_output, write_output
 from mdrgen.simulate import simulate_output
 from mdrgen.verify import verify_output
-from mdrgen.verify.pruning import check_pruning
+from mdrgen.verify.proof.pruning import check_pruning
 from tests.support import run
 from tests.verify.deployments import FIRE, ROOMS, compiled, edit, written
 

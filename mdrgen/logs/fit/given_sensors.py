@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.deployment.inputs import raw_states
 from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.deployment.states import states_in_c
 from mdrgen.logs.fit.earlier import Earlier
@@ -131,7 +130,7 @@ class SensorFitter:
             values = self.log.numbers(source.column)
             silent = to_states(values, source.conversion) == SILENT
             columns.append(np.where(silent, NO_VALUE, to_raw(values, source.conversion.scale)))
-        return raw_states(spec.signal.values(columns, self.fresh), conversion).astype(np.int16)
+        return conversion.states_of(spec.signal.values(columns, self.fresh)).astype(np.int16)
 
     def set_failures(self, sensors: Sequence[str], states: Mapping[str, Ints]) -> None:
         """Give each kind of sensor with gaps a failure rate, unless the deployment has one."""

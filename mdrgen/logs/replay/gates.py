@@ -1,12 +1,17 @@
-"""The limits that make a replay fail: on rows with no answer, on recall and on cost."""
+"""The limits that make a replay fail: on rows with no answer, accuracy, recall and cost."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
+from mdrgen.arrays import Ints
+from mdrgen.build import Mote
 from mdrgen.errors import InputError
 from mdrgen.logs.read.column import same_class
 from mdrgen.logs.read.header import listed
+from mdrgen.logs.replay.rounds import Rounds
 from mdrgen.logs.replay.scores import QuestionScore
+from mdrgen.program.interpreter import Status
 
 MOST_UNANSWERED = 0.01
 """The share of rows that may get no answer. It allows for a rare gap, but not for a dead sensor."""
@@ -39,6 +44,7 @@ class Gates:
     def exceeded(self, scores: Sequence[QuestionScore], cost: float) -> Iterator[str]:
         """Yield a phrase for each limit that an agent breaks."""
         for score in scores:
+            yield from _below_range(score)
             for own in score.classes:
                 least, recall = self._least_recall(own.name), own.label_agreement
                 if recall is not None and recall < least:
@@ -54,3 +60,36 @@ class Gates:
             return self.min_recall or 0.0
         own = (r for key, r in self.min_recall.items() if same_class(str(key), name))
         return max(own, default=0.0)
+
+
+def _below_range(score: QuestionScore) -> Iterator[str]:
+    """The range is for all classes, so a log that has only the hard ones must not fail for that.
+
+    It fails only if it also falls short with the measured recall of each class that it lacks.
+    """
+    if score.measured_range and score.balanced_accuracy is not None:
+        recalls = [c.label_agreement if c.label_rows else c.expected_recall for c in score.classes]
+        completed, low = fmean(r for r in recalls if r is not None), score.measured_range[0]
+        if max(score.balanced_accuracy, completed) < low - 1e-9:
+            yield (
+                f"has a balanced accuracy of {score.balanced_accuracy:.2%}, below the {low:.2%} at "
+                "the low end of its measured range; fit it again, with this log among the others"
+            )
+
+
+def unanswered(mote: Mote, status: Ints, rounds: Rounds) -> Iterator[str]:
+    """Yield a phrase if too many rounds got no answer, beyond twice a fitted mote's usual gaps."""
+    failed, silent = status != Status.OK, status == Status.NO_READING
+    measured = mote.agent.measured
+    usual = measured.unanswered if measured else sum(spec.failure for spec in mote.specs)
+    if mote.agent.rules and silent.mean() <= min(2 * usual, 0.5):
+        failed &= ~silent
+    if failed.sum() > MOST_UNANSWERED * len(failed):
+        advice = "the model holds those readings impossible, so fit it again"
+        if silent[failed.argmax()]:
+            advice = "a sensor had no reading, so check its column"
+            advice += " and its `failure`" if mote.problem else ""
+        yield (
+            f"gives no answer on {failed.sum():,} of {len(failed):,} rows, which is "
+            f"over {MOST_UNANSWERED:.0%}, first at {rounds.first(failed)}; {advice}"
+        )

@@ -7,12 +7,15 @@ import numpy as np
 
 from mdrgen.analysis.situations import shares, situations
 from mdrgen.arrays import Bools, Floats, Ints, distinct_rows
+from mdrgen.build import Mote
 from mdrgen.evaluate.batch import Batch
-from mdrgen.evaluate.decisions import Decisions
 from mdrgen.logs.replay.rounds import Rounds
-from mdrgen.problem.problem import SILENT, Problem
+from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import evaluate
+from mdrgen.program.interpreter import Decisions, Interpreter
+from mdrgen.program.sensors import SILENT
 from mdrgen.program.significance import lower_limit
+from mdrgen.text import counted
 
 SIGNIFICANCE = 0.001
 """How often, at most, an agent that keeps its promise fails on independent rows."""
@@ -32,7 +35,9 @@ class RiskTest:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    kept: bool
+    complaint: str | None
+    """How the promise was broken, if it was."""
+
     failed: Bools
     """The rounds in which the promise did not hold."""
 
@@ -45,11 +50,17 @@ class Verdict:
     situations: tuple[RiskTest, ...] = ()
 
 
-def judge(problem: Problem, guarantee: str, rounds: Rounds, decisions: Decisions) -> Verdict:
+def judge(mote: Mote, rounds: Rounds, decisions: Decisions) -> Verdict:
     """Limits on errors are rates under the model, so no row of a log can break them."""
+    assert mote.problem and mote.program and mote.solution
+    problem, guarantee = mote.problem, mote.solution.evidence.guarantee
     if problem.remembers:
-        return Verdict(True, np.zeros(len(rounds), bool), np.ones(len(rounds), bool), None)
-    readings = rounds.readings(problem)
+        return Verdict(None, np.zeros(len(rounds), bool), np.ones(len(rounds), bool), None)
+    readings = (
+        Interpreter(mote.program)
+        .readings(rounds.inputs(mote.program), rounds.fresh)
+        .astype(np.int16)
+    )
     columns = (*readings.T, decisions.status, *decisions.answers.T)
     examples, kinds = distinct_rows((column.astype(np.int64) for column in columns), len(rounds))
     distinct = readings[examples]
@@ -61,13 +72,22 @@ def judge(problem: Problem, guarantee: str, rounds: Rounds, decisions: Decisions
         posterior[~batch.possible] = lenient.posterior
     posterior, modelled = posterior[kinds], batch.possible[kinds]
     failed = batch.failures[kinds]
-    if problem.promise.risk is None or not modelled.any():
-        return Verdict(guarantee == "none" or not failed.any(), failed, modelled, posterior)
-    labels = {name: rounds.labels[name][modelled] for name in problem.inferred}
-    judged = readings[modelled], posterior[modelled], failed[modelled], labels
-    tests = _risk_tests(problem, guarantee == "risk-exact", *judged)
-    kept = not failed.any() if guarantee == "always" else all(test.passed for test in tests)
-    return Verdict(kept or guarantee == "none", failed, modelled, posterior, tests)
+    tests: tuple[RiskTest, ...] = ()
+    if problem.promise.risk is not None and modelled.any():
+        labels = {name: rounds.labels[name][modelled] for name in problem.inferred}
+        judged = readings[modelled], posterior[modelled], failed[modelled], labels
+        tests = _risk_tests(problem, guarantee == "risk-exact", *judged)
+    if guarantee == "always" and failed.any():
+        advice = "the C is not what was certified, so compile again"
+    elif guarantee.startswith("risk") and not all(test.passed for test in tests):
+        advice = "the model does not fit this log, so fit it again or compile without a risk"
+    else:
+        return Verdict(None, failed, modelled, posterior, tests)
+    complaint = (
+        f"fails on {counted(int(failed.sum()), 'row')}, first at {rounds.first(failed)}, which "
+        f"is more than its promise allows; {advice}"
+    )
+    return Verdict(complaint, failed, modelled, posterior, tests)
 
 
 def _risk_tests(

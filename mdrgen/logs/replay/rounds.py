@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.deployment.deployment import Conversion, Deployment, SensorSpec
-from mdrgen.deployment.inputs import input_spec, inputs_of, raw_states, sources_of, usable
+from mdrgen.arrays import Bools, Ints
+from mdrgen.deployment.deployment import Deployment
 from mdrgen.deployment.log_options import LogOptions
-from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.logs.raw import in_units, to_inputs, to_states
 from mdrgen.logs.read.log import UNKNOWN, Log, read_log
 from mdrgen.logs.read.period import resampled
-from mdrgen.problem.problem import SILENT, Problem
+from mdrgen.program.program import Program
+from mdrgen.program.sensors import SILENT, SensorSpec
+from mdrgen.program.signals import NO_VALUE
 from mdrgen.text import counted, duration_text
 
 _SAME_PERIOD = 0.1
@@ -26,9 +26,7 @@ share would take a logger's drifting clock for another period."""
 class Rounds:
     """Each array has an entry for each round."""
 
-    deployment: Deployment
     log: Log
-    time_column: str | None
     rows: Ints
     """The log's row. Where the log has another period, rows are repeated or left out."""
 
@@ -45,67 +43,52 @@ class Rounds:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def inputs(self, names: Sequence[str]) -> Ints:
+    def inputs(self, program: Program) -> Ints:
         """Return (rounds, inputs) of raw values. An input that cannot matter has no reading."""
-        raw = np.empty((len(self), len(names)), np.int32)
-        for index, name in enumerate(names):
-            raw[:, index] = self.raw.get(name, NO_VALUE)
+        raw = np.empty((len(self), len(program.inputs)), np.int32)
+        for index, spec in enumerate(program.inputs):
+            raw[:, index] = self.raw.get(spec.variable, NO_VALUE)
         return raw
 
-    def readings(self, problem: Problem) -> Ints:
-        """Return (rounds, sensors) of states, worked out here and not by the C."""
-        readings = np.empty((len(self), len(problem.sensors)), np.int16)
-        for index, sensor in enumerate(problem.sensors):
-            spec = self.deployment.sensors[sensor.variable]
-            sources = (input_spec(self.deployment, name) for name in sources_of(spec))
-            columns = [usable(self.deployment, s, self.raw[s.variable]) for s in sources]
-            raw = spec.signal.values(columns, self.fresh) if spec.signal else columns[0]
-            states = raw_states(raw, spec.conversion) if spec.conversion else raw
-            readings[:, index] = np.maximum(states, SILENT)
-        return readings
+    def first(self, marked: Bools) -> str:
+        """Return the file and line of the first round that is marked."""
+        return str(self.log.row_place(int(self.rows[marked.argmax()])))
 
 
 def read_rounds(
-    deployment: Deployment, problems: Sequence[Problem], paths: Sequence[Path], options: LogOptions
+    deployment: Deployment, programs: Sequence[Program], paths: Sequence[Path], options: LogOptions
 ) -> Rounds:
-    """Read all that these problems' agents need. The labels' columns may be absent."""
-    sensors = [sensor.variable for problem in problems for sensor in problem.sensors]
-    inputs = inputs_of(deployment, sensors)
-    labels = {name: _label(deployment, name) for problem in problems for name in problem.inferred}
-    wanted = [spec.column for spec in (*inputs, *labels.values())]
+    """Read all that these programs need. The labels' columns may be absent."""
+    inputs = deployment.inputs_of(s for each in programs for s in each.sensors[: each.readable])
+    labels = [
+        replace(
+            deployment.sensors.get(name)
+            or deployment.labels.get(name)
+            or SensorSpec(name, "", name),
+            states=states,
+        )
+        for name, states in dict(pair for each in programs for pair in each.classes.items()).items()
+    ]
+    wanted = [spec.column for spec in (*inputs, *labels)]
     recorded = replace(deployment.log_options, time=deployment.time_column)
-    (inferred, label), *others = labels.items()
-    classes = deployment.network[inferred].states
-    log = read_log(
-        paths,
-        wanted,
-        options,
-        recorded,
-        None if others or label.conversion else label.column,
-        classes,
-    )
+    only_label = None if labels[1:] or labels[0].conversion else labels[0].column
+    log = read_log(paths, wanted, options, recorded, only_label, labels[0].states)
     for spec in inputs:
         log.require(spec.column)
-    time = log.options.time
 
     notes: list[str] = []
-    raw = {spec.variable: _raw(log, deployment, spec, notes) for spec in inputs}
-    states = {name: _states(log, deployment, spec, notes) for name, spec in labels.items()}
-    signals = (deployment.sensors[name].signal for name in sensors)
-    has_memory = any(p.remembers for p in problems) or any(s and s.averages for s in signals)
+    raw = {spec.variable: _raw(log, spec, notes) for spec in inputs}
+    states = {spec.variable: _states(log, spec, notes) for spec in labels}
+    has_memory = any(program.remembers or program.averages for program in programs)
     rows, fresh, step = _schedule(log, deployment.period if has_memory else None, notes)
-    if has_memory and time is None:
+    if has_memory and log.options.time is None:
         notes.append(
             "each row was taken for the next round; to allow for gaps in the log, name its "
             "column of times with --time"
         )
     raw, states = ({name: own[rows] for name, own in each.items()} for each in (raw, states))
     period = step or deployment.period
-    return Rounds(deployment, log, time, rows, fresh, period, raw, states, (*log.notes, *notes))
-
-
-def _label(deployment: Deployment, name: str) -> SensorSpec:
-    return deployment.sensors.get(name) or deployment.labels.get(name) or SensorSpec(name, "", name)
+    return Rounds(log, rows, fresh, period, raw, states, (*log.notes, *notes))
 
 
 def _schedule(log: Log, period: float | None, notes: list[str]) -> tuple[Ints, Bools, float | None]:
@@ -120,9 +103,9 @@ def _schedule(log: Log, period: float | None, notes: list[str]) -> tuple[Ints, B
     return *resampled(log.seconds(time), fresh, step, period), period
 
 
-def _raw(log: Log, deployment: Deployment, spec: SensorSpec, notes: list[str]) -> Ints:
+def _raw(log: Log, spec: SensorSpec, notes: list[str]) -> Ints:
     if (conversion := spec.conversion) is None:
-        states = log.states(spec.column, deployment.network[spec.variable].states)
+        states = log.states(spec.column, spec.states)
         return np.where(states == SILENT, NO_VALUE, states)
     values, markers = log.numbers(spec.column), np.array(log.markers(spec.column))
     unknown = markers[to_states(markers, conversion) != SILENT]
@@ -133,7 +116,9 @@ def _raw(log: Log, deployment: Deployment, spec: SensorSpec, notes: list[str]) -
             f"it, add `missing = [{listed}]` to that sensor and compile again"
         )
     raw = to_inputs(values, conversion.scale)
-    if len(moved := _rounded_over_a_threshold(values, raw, conversion)):
+    at_threshold = np.flatnonzero(np.isin(raw, conversion.thresholds))
+    top, bottom = map(float, conversion.scale.as_integer_ratio())
+    if len(moved := at_threshold[values[at_threshold] < raw[at_threshold] * bottom / top]):
         threshold = in_units(int(raw[moved[0]]), conversion.scale)
         cause = (
             f"is below the threshold {threshold}, but rounding at scale {conversion.scale:f} moves "
@@ -143,23 +128,17 @@ def _raw(log: Log, deployment: Deployment, spec: SensorSpec, notes: list[str]) -
     return raw
 
 
-def _rounded_over_a_threshold(values: Floats, raw: Ints, conversion: Conversion) -> Ints:
-    """Return the rows that lie below a threshold, though their raw values equal it."""
-    rows = np.flatnonzero(np.isin(raw, conversion.thresholds))
-    top, bottom = map(float, conversion.scale.as_integer_ratio())
-    return rows[values[rows] < raw[rows] * bottom / top]
-
-
-def _states(log: Log, deployment: Deployment, spec: SensorSpec, notes: list[str]) -> Ints:
+def _states(log: Log, spec: SensorSpec, notes: list[str]) -> Ints:
     if spec.column not in log:
         return np.full(len(log), SILENT)
     if spec.conversion:
         return to_states(log.numbers(spec.column), spec.conversion)
-    states = deployment.network[spec.variable].states
-    labels = log.lenient_states(spec.column, states)
+    labels = log.lenient_states(spec.column, spec.states)
     if len(unknown := np.flatnonzero(labels == UNKNOWN)):
         if not (labels >= 0).any():
-            return log.states(spec.column, states)  # This raises the error that lists the states.
-        cause = f"is no state of the model; {len(unknown):,} such rows count as wrong"
+            return log.states(
+                spec.column, spec.states
+            )  # This raises the error that lists the states.
+        cause = f"is no class that the mote knows; {len(unknown):,} such rows count as wrong"
         notes.append(str(log.error(spec.column, int(unknown[0]), cause)))
     return labels

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Floats, Ints, distinct_rows
-from mdrgen.evaluate.decisions import Status
+from mdrgen.arrays import Floats, Ints, distinct_rows
 from mdrgen.logs.replay.rounds import Rounds
 from mdrgen.logs.replay.scores import questions
-from mdrgen.problem.problem import Problem
+from mdrgen.program.interpreter import Status
+from mdrgen.program.program import Program
 from mdrgen.text import printable
 from mdrgen.verify.runner import Steps
 
@@ -26,30 +26,32 @@ def place_columns(rounds: Rounds) -> Iterator[Cells]:
     files, file_of_row, lines = rounds.log.row_lines()
     yield "file", files, file_of_row[rounds.rows]
     yield "line", None, lines[rounds.rows]
-    if rounds.time_column:
-        texts, codes = rounds.log.texts(rounds.time_column)
+    if time := rounds.log.options.time:
+        texts, codes = rounds.log.texts(time)
         yield "time", texts, codes[rounds.rows]
 
 
 def agent_columns(
-    problem: Problem, inputs: Sequence[str], steps: Steps, costs: Floats, labels: Mapping[str, Ints]
+    program: Program, steps: Steps, costs: Floats, labels: Mapping[str, Ints]
 ) -> Iterator[Cells]:
     statuses = [status.in_c for status in Status]
     yield "status", statuses, np.minimum(steps.status, Status.UNKNOWN)
-    asked = list(questions(problem))
+    asked = list(questions(program))
     for question in asked:
-        # Index -1 is no answer or no label, and -2 a label that the model does not have.
+        # Index -1 is no answer or no label, and -2 a label that the mote does not know.
         texts, of = [*question.classes, "(other)", ""], f" {question.name}" if asked[1:] else ""
-        yield f"answer{of}", texts, question.answers(problem, steps)
-        yield f"label{of}", texts, question.truths(problem, labels)
-    for index, output in enumerate(() if problem.promise.decides else problem.outputs):
-        texts, codes = _decimals(steps.answers[:, index] / problem.promise.scale)
+        yield f"answer{of}", texts, question.answers(steps)
+        yield f"label{of}", texts, question.truths(labels)
+    for index, output in enumerate(() if program.promise.decides else program.outputs):
+        texts, codes = _decimals(steps.answers[:, index] / program.promise.scale)
         codes[steps.status != Status.OK] = -1
-        yield f"P({problem.event_name(output)})", [*texts, ""], codes
-    if problem.remembers:
+        yield f"P({program.event_name(output)})", [*texts, ""], codes
+    if program.remembers:
         yield "awake", None, steps.awake.astype(int)
     yield "reads", None, steps.read.sum(axis=1)
-    yield _sensors_read(inputs, steps.read)
+    examples, kinds = distinct_rows(steps.read.T, len(costs))
+    names = np.array([spec.variable for spec in program.inputs], object)
+    yield "sensors", [" | ".join(names[row]) for row in steps.read[examples]], kinds
     yield "cost", *_decimals(costs)
 
 
@@ -68,12 +70,6 @@ def csv_text(columns: Sequence[Cells]) -> str:
 def _decimals(values: Floats) -> tuple[list[str], Ints]:
     different, codes = np.unique(values, return_inverse=True)
     return [str(round(value, 6)) for value in different.tolist()], codes
-
-
-def _sensors_read(inputs: Sequence[str], read: Bools) -> Cells:
-    examples, kinds = distinct_rows(read.T, len(read))
-    names = np.array(inputs, object)
-    return "sensors", [" | ".join(names[row]) for row in read[examples]], kinds
 
 
 def _as_text(cell: str) -> str:

@@ -1,8 +1,7 @@
 """Run a folder's generated C on logs, from raw values, and sum up what it did."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
@@ -11,28 +10,21 @@ import numpy as np
 from mdrgen.arrays import Bools
 from mdrgen.battery.life import BatteryLife, battery_life
 from mdrgen.build import Mote
-from mdrgen.certify.certificate import Certificate
 from mdrgen.deployment.log_options import LogOptions
 from mdrgen.errors import InputError, Place
-from mdrgen.evaluate.decisions import Status
-from mdrgen.logs.replay.gates import MOST_UNANSWERED, Gates
-from mdrgen.logs.replay.promise import RiskTest, Verdict, judge
+from mdrgen.logs.replay.gates import Gates, unanswered
+from mdrgen.logs.replay.promise import RiskTest, judge
 from mdrgen.logs.replay.rounds import Rounds, read_rounds
 from mdrgen.logs.replay.rows_file import Cells, agent_columns, csv_text, place_columns
 from mdrgen.logs.replay.scores import QuestionScore, questions, score
-from mdrgen.logs.replay.spending import (
-    Expense,
-    Payments,
-    cost_of_all_inputs,
-    payments,
-    round_costs,
-)
+from mdrgen.logs.replay.spending import Expense, expenses
 from mdrgen.output import read_output, refuse_inputs, replace_file
 from mdrgen.output.record import RECORD, recorded_files
 from mdrgen.output.sources import recorded_sources
-from mdrgen.problem.problem import Problem
+from mdrgen.program.costs import full_cost
+from mdrgen.program.evidence import Unmeasured
+from mdrgen.program.interpreter import Status
 from mdrgen.progress import Progress, quiet
-from mdrgen.text import counted
 from mdrgen.verify.host import load_output
 from mdrgen.verify.runner import Steps
 
@@ -41,7 +33,10 @@ PathName = str | PathLike[str]
 
 @dataclass(frozen=True)
 class AgentReplay:
-    """Means and shares are of all rounds, those slept through included."""
+    """Means and shares are of all rounds, those slept through included.
+
+    An `expected` figure is the model's or, for a mote with no model, the one that `fit` measured.
+    """
 
     name: str
     guarantee: str
@@ -50,15 +45,15 @@ class AgentReplay:
     """Why it did not pass."""
 
     promise_kept: bool | None
-    """None under `errors` or `accuracy`, which no single row can break."""
+    """None under `errors` or `accuracy`, which no single row can break, and with no model."""
 
-    failures: int
+    failures: int | None
     """Rows on which the promise did not hold."""
 
     first_failure: str | None
     """Its file and line."""
 
-    outside_model: int
+    outside_model: int | None
     """Rows that the model holds impossible, such as a gap in a sensor that never fails."""
 
     statuses: Mapping[str, int]
@@ -72,7 +67,7 @@ class AgentReplay:
     """The share of all sensors that it did not read."""
 
     cost: float
-    expected_cost: float
+    expected_cost: float | None
     full_cost: float
     cost_saved: float
     expenses: tuple[Expense, ...]
@@ -82,7 +77,7 @@ class AgentReplay:
     """How often its answer changed."""
 
     expected_changes: float | None
-    """What the model expects in as many rounds. It is known only for a mote with memory."""
+    """In as many rounds. It is known only for a mote with memory."""
 
     scores: tuple[QuestionScore, ...]
     situations: tuple[RiskTest, ...]
@@ -136,11 +131,10 @@ def replay_log(
         compiled = [folder / name for name in (RECORD, *recorded_files(folder))]
         sources = [source.path for source in recorded_sources(folder)]
         refuse_inputs([Path(rows_file)], [*paths, *compiled, *sources])
-    motes = [(m, m.problem, m.solution.published) for m in build.motes if m.problem and m.solution]
-    if not motes:
+    programs = {mote: mote.program for mote in build.motes if mote.program}
+    if not programs:
         raise InputError("has no agent that infers anything", Place(str(folder)))
     progress("reading the log")
-    problems = [problem for _, problem, _ in motes]
     options = LogOptions.of(
         columns,
         missing,
@@ -150,24 +144,26 @@ def replay_log(
         period=period,
         encoding=encoding,
     )
-    rounds = read_rounds(build.deployment, problems, paths, options)
+    rounds = read_rounds(build.deployment, [*programs.values()], paths, options)
 
     agents, measured = [], {}
     cells: list[Cells] = []
-    powered = any(agent.battery for agent in build.deployment.agents)
     progress("building the C")
-    with load_output(folder, build, [mote.agent.name for mote, _, _ in motes]) as runners:
-        for mote, problem, certificate in motes:
-            progress(f"replaying {mote.agent.name}")
-            runner = runners[mote.agent.name]
-            steps = runner.run(rounds.inputs(runner.agent.inputs), rounds.fresh)
-            run = _Run(rounds, mote, problem, certificate, steps)
-            agents.append(run.summary(gates))
-            if powered and mote.program:
-                account = mote.program.account
-                measured[mote.agent.name] = account.activity(steps.read, steps.awake, run.changed)
+    with load_output(folder, build, [mote.agent.name for mote in programs]) as runners:
+        for mote, program in programs.items():
+            progress(f"replaying {program.name}")
+            steps = runners[program.name].run(rounds.inputs(program), rounds.fresh)
+            summary, changed = _summary(mote, steps, rounds, gates)
+            agents.append(summary)
+            measured[program.name] = program.account.activity(steps.read, steps.awake, changed)
             if rows_file is not None:
-                cells += run.columns(runner.agent.inputs, named=len(motes) > 1)
+                paid = program.account.paid(steps.read, steps.awake, changed)
+                costs = np.sum(
+                    [item.price * when for item, when in paid.items()], axis=0, dtype=float
+                )
+                prefix = f"{program.name} " if len(programs) > 1 else ""
+                for heading, texts, codes in agent_columns(program, steps, costs, rounds.labels):
+                    cells.append((prefix + heading, texts, codes))
     gates.require_rows([own for agent in agents for own in agent.scores])
     if rows_file is not None:
         progress("writing the rows")
@@ -184,109 +180,55 @@ def replay_log(
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Run:
-    """What one agent's C did in each round."""
-
-    rounds: Rounds
-    mote: Mote
-    problem: Problem
-    certificate: Certificate
-    steps: Steps
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        return judge(self.problem, self.certificate.guarantee, self.rounds, self.steps)
-
-    @cached_property
-    def scored(self) -> list[tuple[QuestionScore, Bools]]:
-        problem, posterior = self.problem, self.verdict.posterior
-        return [
-            score(problem, self.certificate, question, self.steps, self.rounds, posterior)
-            for question in questions(problem)
-        ]
-
-    @cached_property
-    def changed(self) -> Bools:
-        return np.any([changed for _, changed in self.scored], axis=0)
-
-    @cached_property
-    def payments(self) -> list[Payments]:
-        return payments(self.rounds.deployment, self.mote, self.steps, self.changed)
-
-    def columns(self, inputs: Sequence[str], named: bool) -> Iterator[Cells]:
-        costs, labels = round_costs(self.payments, len(self.rounds)), self.rounds.labels
-        for heading, texts, codes in agent_columns(self.problem, inputs, self.steps, costs, labels):
-            yield f"{self.mote.agent.name} {heading}" if named else heading, texts, codes
-
-    def summary(self, gates: Gates) -> AgentReplay:
-        problem, certificate = self.problem, self.certificate
-        rounds, steps = self.rounds, self.steps
-        verdict, scores = self.verdict, tuple(own for own, _ in self.scored)
-        expenses = tuple(each.expense() for each in self.payments)
-        sensors = [expense for expense in expenses if expense.kind == "sensor"]
-        predicted = [s.expected_rate for s in sensors if s.expected_rate is not None]
-        reads, cost = sum((s.rate for s in sensors), 0.0), sum((e.cost for e in expenses), 0.0)
-        reasons = [] if verdict.kept else [self._broken_promise(verdict.failed)]
-        reasons += [*self._unanswered(), *gates.exceeded(scores, cost)]
-        full_cost, long_run = cost_of_all_inputs(rounds.deployment, self.mote), certificate.long_run
-        statuses = (status for status in Status if status < Status.UNKNOWN)
-        return AgentReplay(
-            name=self.mote.agent.name,
-            guarantee=certificate.guarantee,
-            passed=not reasons,
-            reasons=tuple(reasons),
-            promise_kept=verdict.kept if problem.promise.per_reading else None,
-            failures=int(verdict.failed.sum()),
-            first_failure=self._first(verdict.failed) if verdict.failed.any() else None,
-            outside_model=int(np.sum(~verdict.modelled)),
-            statuses={s.in_c: int(np.sum(steps.status == s)) for s in statuses},
-            missing=int(steps.missing.sum()),
-            reads=reads,
-            expected_reads=sum(predicted, 0.0) if len(predicted) == len(sensors) else None,
-            sensors=len(sensors),
-            reads_saved=max(1 - reads / len(sensors), 0.0) if sensors else 0.0,
-            cost=cost,
-            expected_cost=certificate.expected_cost,
-            full_cost=full_cost,
-            cost_saved=max(1 - cost / full_cost, 0.0) if full_cost else 0.0,
-            expenses=expenses,
-            wakes=float(steps.awake.mean()),
-            expected_wakes=long_run.wakes if long_run else None,
-            changes=int(self.changed.sum()),
-            expected_changes=long_run.changes * len(rounds) if long_run else None,
-            scores=scores,
-            situations=verdict.situations,
-        )
-
-    def _first(self, marked: Bools) -> str:
-        return str(self.rounds.log.row_place(int(self.rounds.rows[marked.argmax()])))
-
-    def _broken_promise(self, failed: Bools) -> str:
-        advice = (
-            "the C is not what was certified, so compile again"
-            if self.certificate.guarantee == "always"
-            else "the model does not fit this log, so fit it again or compile without a risk"
-        )
-        return (
-            f"fails on {counted(int(failed.sum()), 'row')}, first at {self._first(failed)}, which "
-            f"is more than its promise allows; {advice}"
-        )
-
-    def _unanswered(self) -> Iterator[str]:
-        unanswered = self.steps.status != Status.OK
-        # A fitted mote with no input left gives no answer, about as often as its sensors fail.
-        silent = self.steps.status == Status.NO_READING
-        failures = sum(sensor.failure for sensor in self.problem.sensors)
-        if self.problem.rules and silent.mean() <= min(2 * failures, 0.5):
-            unanswered &= ~silent
-        if unanswered.sum() > MOST_UNANSWERED * len(unanswered):
-            advice = (
-                "a sensor had no reading, so check its column and its `failure`"
-                if self.steps.status[unanswered.argmax()] == Status.NO_READING
-                else "the model holds those readings impossible, so fit it again"
-            )
-            yield (
-                f"gives no answer on {unanswered.sum():,} of {len(unanswered):,} rows, which is "
-                f"over {MOST_UNANSWERED:.0%}, first at {self._first(unanswered)}; {advice}"
-            )
+def _summary(mote: Mote, steps: Steps, rounds: Rounds, gates: Gates) -> tuple[AgentReplay, Bools]:
+    """Sum up what one agent's C did. Also return the rounds in which its answer changed."""
+    assert mote.program and mote.solution
+    program, verdict = mote.program, judge(mote, rounds, steps) if mote.problem else None
+    proof = mote.solution.published if verdict else None
+    evidence, expected = proof or mote.solution.evidence, mote.activity
+    posterior = verdict.posterior if verdict else None
+    scores, changes = zip(
+        *(score(q, evidence, steps, rounds, posterior) for q in questions(program)), strict=True
+    )
+    changed = np.logical_or.reduce(changes)
+    seen = program.account.activity(steps.read, steps.awake, changed)
+    spent = tuple(expenses(program, seen, expected))
+    rates = [each.expected_rate for each in spent if each.kind == "sensor"]
+    sensors = len(set().union(*program.account.items.values()))
+    reads, everything = (
+        float(steps.read.sum() / len(rounds)),
+        full_cost(seen.rates, program.name, program.radio_cost),
+    )
+    expected_reads = None if None in rates else sum(filter(None, rates), 0.0)
+    long_run = None if isinstance(evidence, Unmeasured) else evidence.long_run
+    reasons = [verdict.complaint] if verdict and verdict.complaint else []
+    reasons += [*unanswered(mote, steps.status, rounds), *gates.exceeded(scores, seen.cost)]
+    summary = AgentReplay(
+        name=program.name,
+        guarantee=evidence.guarantee,
+        passed=not reasons,
+        reasons=tuple(reasons),
+        promise_kept=not verdict.complaint if verdict and program.promise.per_reading else None,
+        failures=int(verdict.failed.sum()) if verdict else None,
+        first_failure=rounds.first(verdict.failed) if verdict and verdict.failed.any() else None,
+        outside_model=int(np.sum(~verdict.modelled)) if verdict else None,
+        statuses={s.in_c: int(np.sum(steps.status == s)) for s in Status if s < Status.UNKNOWN},
+        missing=int(steps.missing.sum()),
+        reads=reads,
+        # A peer samples all that a request brings, though the table may read only some of it.
+        expected_reads=proof.expected_reads if proof and program.requests else expected_reads,
+        sensors=sensors,
+        reads_saved=max(1 - reads / sensors, 0.0) if sensors else 0.0,
+        cost=seen.cost,
+        expected_cost=proof.expected_cost if proof else expected.cost if expected else None,
+        full_cost=everything,
+        cost_saved=max(1 - seen.cost / everything, 0.0) if everything else 0.0,
+        expenses=spent,
+        wakes=seen.wakes,
+        expected_wakes=long_run.wakes if long_run else None,
+        changes=int(changed.sum()),
+        expected_changes=long_run.changes * len(rounds) if long_run else None,
+        scores=scores,
+        situations=verdict.situations if verdict else (),
+    )
+    return summary, changed

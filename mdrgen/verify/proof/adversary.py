@@ -4,9 +4,9 @@ import numpy as np
 
 from mdrgen.arrays import Floats, Ints
 from mdrgen.evaluate.answers import alarm_bits
-from mdrgen.evaluate.decisions import Decisions
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import evaluate
+from mdrgen.program.interpreter import Decisions
 
 ROUNDS = 4
 """Steps of hill climbing. More get further from the start, and each takes as long again."""

@@ -1,51 +1,40 @@
-"""Runs the C of the agents that share a table, and compares it with that table and inference."""
+"""Compares the decisions of the agents that share a table with inference."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from math import isclose
 
 import numpy as np
 
 from mdrgen.arrays import Bools, Ints
 from mdrgen.build import SharedTable
 from mdrgen.errors import CheckError
-from mdrgen.evaluate.batch import Batch, describe_decision, describe_row, example
-from mdrgen.evaluate.decisions import Decisions, Status, TableRunner
+from mdrgen.evaluate.batch import Batch
 from mdrgen.model.inference import log_joint_rows
-from mdrgen.problem.problem import SILENT, TIE, Problem
+from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import Reference, evaluate
+from mdrgen.program.interpreter import Decisions, Status
+from mdrgen.program.promise import TIE
+from mdrgen.program.sensors import SILENT, UNREAD
 from mdrgen.verify.agents import CAgent
-from mdrgen.verify.readings import allowed_silence
-from mdrgen.verify.runner import Decider
+from mdrgen.verify.decide import DecideChecker
 
 
 class Checker:
-    """Its members' problems differ only in names, so inference is done once for all of them.
+    """The agents' problems differ only in names, so inference is done once for all of them.
 
-    Each method raises `CheckError`, with a counter-example, if any member's C is wrong.
+    Where derived signals leave them without `NAME_decide`, it is the table that is compared.
     """
 
-    def __init__(self, table: SharedTable, members: Sequence[tuple[Problem, Decider]]) -> None:
+    def __init__(self, table: SharedTable, runs: DecideChecker) -> None:
         self.certificate, self.diagram = table.solution.certificate, table.diagram
-        self.problem, self.name = members[0][0], members[0][1].agent.name
-        self._table = TableRunner(self.problem, self.diagram)
-        # Agents whose C is the same program are run once.
-        self._programs: dict[CAgent, tuple[Problem, Decider]] = {}
-        for problem, runner in members:
-            self._programs.setdefault(runner.agent.original or runner.agent, (problem, runner))
-
-    def against_table(self, readings: Ints, reference: Reference | None = None) -> Decisions:
-        """Return the decisions on any readings, even those that the model does not describe."""
-        expected = self._table.decide(readings)
-        for problem, runner in self._programs.values():
-            name, found = runner.agent.name, runner.decide(readings)
-            if (differs := found.differ_from(expected)).any():
-                if reference:  # A broken promise tells a user more than a difference does.
-                    self._check(name, Batch(problem, readings, found, reference))
-                lines = beside_table(problem, readings, found, expected, int(differs.argmax()))
-                raise CheckError(f"{name}: the C does not follow the certified table{lines}")
-        return expected
+        self.problem, self.name, self.against_table = table.problem, table.names[0], runs.check
 
     def against_reference(self, readings: Ints, reference: Reference) -> Batch:
-        batch = Batch(self.problem, readings, self.against_table(readings, reference), reference)
+        def diagnose(agent: CAgent, found: Decisions) -> None:
+            assert agent.mote.problem
+            self._check(agent.name, Batch(agent.mote.problem, readings, found, reference))
+
+        batch = Batch(self.problem, readings, self.against_table(readings, diagnose), reference)
         self._check(self.name, batch)
         return batch
 
@@ -91,14 +80,9 @@ class Checker:
             refuse(over, f"errs by more than the recorded worst error of {recorded:.4f}")
 
 
-def beside_table(
-    problem: Problem, readings: Ints, found: Decisions, expected: Decisions, row: int
-) -> str:
-    """Return a counter-example that shows what the table does with the same row."""
-    table = {"the table": describe_decision(problem, expected, row)}
-    if expected.status[row] != Status.BAD_READING:
-        table["which reads"] = describe_row(problem, readings[row], expected.read[row])
-    return example(problem, readings, found, row, table)
+def check_recorded(agent: str, name: str, recorded: float, exact: float) -> None:
+    if not isclose(recorded, exact, rel_tol=1e-6, abs_tol=1e-12):
+        raise CheckError(f"{agent}: its {name} is {exact:.6g}, not the recorded {recorded:.6g}")
 
 
 def _taken_are_possible(batch: Batch, rows: Ints) -> Bools:
@@ -112,3 +96,30 @@ def _taken_are_possible(batch: Batch, rows: Ints) -> Bools:
     sensors = [sensor.variable for sensor in problem.sensors]
     logs = log_joint_rows(problem.network, [], sensors, taken[firsts], problem.given)
     return (logs > -np.inf)[inverse]
+
+
+def complete(problem: Problem, paths: Ints, filling: Ints) -> Ints:
+    """Fill in what paths do not read, keeping each peer's reply whole or wholly lost."""
+    unread = paths == UNREAD
+    readings = np.where(unread, filling, paths).astype(np.int16)
+    for reply, sure in _replies(problem):
+        lost = ((paths[:, reply] == SILENT) & sure).any(axis=1, keepdims=True)
+        delivered = np.where(sure, np.maximum(readings[:, reply], 0), readings[:, reply])
+        filled = np.where(lost, SILENT, delivered)
+        readings[:, reply] = np.where(unread[:, reply], filled, paths[:, reply])
+    return readings
+
+
+def allowed_silence(problem: Problem, readings: Ints) -> Bools:
+    """Say which rows are silent only where the model lets sensors be."""
+    allowed = np.tile([sensor.failure > 0 for sensor in problem.sensors], (len(readings), 1))
+    for reply, _ in _replies(problem):
+        allowed[:, reply] |= (readings[:, reply] < 0).all(axis=1, keepdims=True)
+    return np.logical_or(allowed, readings >= 0).all(axis=1)
+
+
+def _replies(problem: Problem) -> Iterator[tuple[list[int], Bools]]:
+    """Yield each reply that can be lost, and which of its sensors never fail by themselves."""
+    for channel in problem.channels:
+        if problem.loss(channel[0]):
+            yield list(channel), np.array([problem.sensors[s].failure == 0 for s in channel])

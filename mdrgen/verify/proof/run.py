@@ -1,0 +1,68 @@
+"""Tests a table's certificate, and works out anew the figures that no single answer can show."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from mdrgen.analysis.situations import log_chance, sample_size, samples, situations
+from mdrgen.build import Build, SharedTable
+from mdrgen.certify import certify
+from mdrgen.certify.calibration import AnswerMeans, checked_by_inference, must_calibrate
+from mdrgen.errors import CheckError
+from mdrgen.problem.reference import draw
+from mdrgen.program.interpreter import Status, TableRunner
+from mdrgen.verify.decide import Coverage, DecideChecker
+from mdrgen.verify.proof.checker import Checker, check_recorded
+from mdrgen.verify.proof.coverage import cover
+
+likely_readings = draw
+"""A call's time is measured on readings that are drawn from the model."""
+
+
+def check_proof(
+    build: Build, table: SharedTable, runs: DecideChecker, rng: np.random.Generator
+) -> tuple[Coverage | None, dict[str, float] | None]:
+    """Return what the C was tried on beside inference, and any error rates by true state."""
+    problem, certificate = table.problem, table.solution.certificate
+    coverage = None if problem.remembers else cover(Checker(table, runs), rng)
+    try:
+        if build.format > 1:  # mdrgen 0.1 did not promise this.
+            _check_answers(table, rng)
+        if problem.promise.per_reading:
+            return coverage, None
+        found = certify(problem, table.solution.table)
+    except CheckError as error:
+        raise CheckError(f"{table.label}: {error.message}") from None
+    for name, recorded, exact in _figures("", asdict(certificate), asdict(found)):
+        check_recorded(table.label, name, recorded, exact)
+    return coverage, dict(zip(problem.inferred_states, certificate.error_rates, strict=True))
+
+
+def _check_answers(table: SharedTable, rng: np.random.Generator) -> None:
+    """Under a risk, check that each answer is within the bound of the probability given it."""
+    problem = table.problem
+    if not must_calibrate(problem) or checked_by_inference(problem, table.diagram):
+        return
+    runner, means = TableRunner(problem, table.diagram), AnswerMeans(problem)
+    count = sample_size(problem, problem.promise.risk or 0.0) // 2
+    for case in situations(problem, exact=False):
+        weight = np.exp(log_chance(problem, case.truth))
+        for sample in samples(problem, case, count, rng):
+            found = runner.decide(sample.readings)
+            means.add(
+                found.answers, weight * (found.status == Status.OK), sample.reference.posterior
+            )
+    means.check(sampled=True)
+
+
+def _figures(name: str, recorded: Any, found: Any) -> Iterator[tuple[str, float, float]]:
+    if isinstance(found, dict):
+        for key, value in found.items():
+            yield from _figures(key.replace("_", " "), (recorded or {}).get(key), value)
+    elif isinstance(found, tuple):
+        for index, value in enumerate(found):
+            yield from _figures(f"{name}[{index}]", [*(recorded or ())[index:], None][0], value)
+    elif isinstance(found, int | float):
+        yield name, float("nan") if recorded is None else recorded, found
