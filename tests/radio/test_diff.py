@@ -8,7 +8,7 @@ import pytest
 
 import mdrgen
 from mdrgen.verify.compilers import build_library
-from tests.output.test_released_folders import RELEASE
+from tests.output.test_released_folders import HERE
 from tests.radio.fleets import MODEL, ROOMS
 from tests.radio.test_protocol import ACCEPTED, MALFORMED, OK, WAITING, Mote, ffi
 from tests.support import needs, run
@@ -160,8 +160,8 @@ def test_a_push_that_becomes_a_request_works_in_both_mixes(tmp_path):
 
 @needs("gcc")
 def test_the_releases_motes_and_todays_refuse_each_others_packets(tmp_path):
-    old = shutil.copytree(RELEASE / "fleet", tmp_path / "old")
-    deployment = mdrgen.load_deployment(RELEASE / "sources" / "fleet.toml")
+    old = shutil.copytree(HERE / "release_0.1/fleet", tmp_path / "old")
+    deployment = mdrgen.load_deployment(HERE / "release_0.1/sources/fleet.toml")
     new = written(mdrgen.compile_deployment(deployment), tmp_path)
     done = run("diff", old, new)
     assert done.returncode == 1 and "the wire format changed" in done.stdout
