@@ -25,7 +25,7 @@ def _rows(path: Path) -> list[ListedRow]:
     """Return the rows that hold something other than a comment."""
     from mdrgen.logs.read.grid import Grid, connect  # DuckDB is slow to load.
 
-    grid = Grid(path, connect(), is_list=True)
+    grid = Grid(path, connect(), None, is_list=True)
     rows = [
         ListedRow(grid.place(at), cells) for at, cells in enumerate(grid.rows(range(grid.count)))
     ]

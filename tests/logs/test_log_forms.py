@@ -19,8 +19,9 @@ RECORDS = [
 VALUES = {"air.temp": [0.5, 1.5, 2.5, 3.5], "door": ["shut", "open", "shut", "open"]}
 
 
-def test_decimal_commas_may_outnumber_the_separators(tmp_path):
-    rows = lines("temp;rh;door", *["12,5;50,1;open", "4,0;47,7;shut"] * 40)
+@pytest.mark.parametrize("separator", ";\t| ")
+def test_decimal_commas_may_outnumber_the_separators(tmp_path, separator):
+    rows = lines("temp;rh;door", *["12,5;50,1;open", "4,0;47,7;shut"] * 40).replace(";", separator)
     assert log_of(tmp_path, rows, wanted=["door"]).numbers("rh")[:2].tolist() == [50.1, 47.7]
 
 
@@ -42,6 +43,11 @@ def test_a_damaged_line_of_json_is_passed_over(tmp_path):
     log = log_of(tmp_path, lines(*map(json.dumps, RECORDS)) + '{"time": "20', wanted=["door"])
     assert values_of(log, VALUES) == VALUES
     assert "log.csv:5: passed over 1 damaged line" in log.notes[0]
+
+
+def test_lines_of_json_may_begin_in_the_middle_of_one(tmp_path):
+    log = log_of(tmp_path, lines('or": "open"}', *map(json.dumps, RECORDS)), wanted=["door"])
+    assert values_of(log, VALUES) == VALUES
 
 
 def test_parquet(tmp_path):
@@ -84,7 +90,12 @@ def test_the_first_visible_sheet_of_cells_with_times_past_a_day(tmp_path, style)
 
 @pytest.mark.parametrize(
     ("encoding", "name", "state"),
-    [("cp1251", "жара", "on"), ("cp1251", "t °C", "да"), ("shift_jis", "温度", "on")],
+    [
+        ("cp1251", "жара", "on"),
+        ("cp1251", "t °C", "да"),
+        ("shift_jis", "温度", "on"),
+        ("gbk", "t", "开"),
+    ],
 )
 def test_another_alphabet_needs_its_encoding(tmp_path, encoding, name, state):
     data = lines(f"{name},state", f"1,{state}", "2,off").encode(encoding)
@@ -100,6 +111,7 @@ def test_another_alphabet_needs_its_encoding(tmp_path, encoding, name, state):
 def test_western_names_need_no_encoding(tmp_path):
     log = log_of(tmp_path, lines("Größe (µm),état", "1,fermé").encode("cp1252"), wanted=["état"])
     assert values_of(log, log.names) == {"Größe (µm)": [1], "état": ["fermé"]}
+    assert "read as Windows-1252; if it is not, give --encoding" in log.notes[0]
 
 
 @pytest.mark.parametrize("padding", ["", ",,"])
@@ -133,11 +145,11 @@ def test_unknown_is_a_class_unless_the_exporter_means_no_value(tmp_path, cells, 
 
 
 def test_blank_can_be_a_class(tmp_path):
-    (path := tmp_path / "log.csv").write_text("x,drill\n1,\n9,x\n2, \n")
+    (path := tmp_path / "log.csv").write_text("x,drill\n1,\n9,x\n2, \n8,X\n")
     with pytest.raises(InputError, match=r"only 'x' and blank cells.* --blank 'drill=none'"):
         read_log([path], ["drill"], label="drill")
     log = read_log([path], ["drill"], LogOptions.of(blank="drill=it's off"), label="drill")
-    assert values_of(log, ["drill"]) == {"drill": ["it's off", "x", "it's off"]}
+    assert values_of(log, ["drill"]) == {"drill": ["it's off", "x"] * 2}
 
 
 def test_a_marker_may_belong_to_one_column(tmp_path):
@@ -186,11 +198,18 @@ def test_names_give_the_label(tmp_path, names):
         "walk1.csv walk2.csv",
         "ann/walk.csv bob/walk.csv bob/park.csv",
         "gait.csv soil.csv",
+        "walk/ann.1.csv walk/bob.1.csv park/ann.1.csv",
     ],
 )
 def test_unclear_names_and_files_of_one_feed_each_are_refused(tmp_path, names):
     with pytest.raises(InputError, match=r"stacked, not joined by time.* on\.01\.csv"):
         read_log(named(tmp_path, names), ["gait"], label="gait")
+
+
+def test_a_folders_hidden_files_and_readme_are_no_logs(tmp_path):
+    named(tmp_path, "walk/1.csv park/1.csv .git/1.csv README.md")
+    log = read_log([tmp_path], ["gait"], label="gait")
+    assert values_of(log, ["gait"]) == {"gait": ["park", "walk"]}
 
 
 def test_many_files_share_one_database(tmp_path, monkeypatch):

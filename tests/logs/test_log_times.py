@@ -71,6 +71,8 @@ def test_a_unit_may_stand_below_the_name(tmp_path):
     [
         ("timestamp", {}, "log.csv:2: '0' in column 'timestamp' has no unit.* --time-unit"),
         ("uptime", {}, "--time-unit"),
+        ("time [10 ms]", {}, "--time-unit"),
+        ("logger's time", {}, "--time-unit"),
         ("timestamp", {"time_unit": "weeks"}, "--time-unit must be"),
         ("time", {"period": "5"}, "--period must be a duration"),
         ("time", {"period": "5s", "time": None}, "--period needs --time"),
@@ -115,6 +117,7 @@ UNEVEN = {
 def test_uneven_rows_need_a_period_and_then_agree_with_pandas(tmp_path, kind):
     seconds, on = UNEVEN[kind]
     table = pd.DataFrame(rows_at(stamps(seconds), on))
+    table["x"] = table.groupby("time").x.transform("first")
     with pytest.raises(InputError, match=r"not evenly spaced.* --period"):
         read(write(tmp_path, table))
     log = read(tmp_path / "log.csv", period="1min")
@@ -133,6 +136,47 @@ def test_a_coarse_clock_keeps_its_rows_under_their_period(tmp_path):
     table = rows_at(stamps(np.arange(200) // 10))
     log = read(write(tmp_path, table), period="100ms")
     assert (log.period, log.fresh.sum(), log.numbers("x").tolist()) == (0.1, 1, [*table["x"]])
+
+
+@pytest.mark.parametrize(("tick", "rate"), [(1, 10), (1, 2.5), (1, 1.3), (60, 6)])
+def test_a_coarse_clock_gives_the_mean_step(tmp_path, tick, rate):
+    table = rows_at(stamps(np.arange(3, 800) // rate * tick))
+    log = read(write(tmp_path, table))
+    assert log.period == pytest.approx(tick / rate, rel=0.01)
+    assert (log.fresh.sum(), log.numbers("x").tolist()) == (1, [*table["x"]])
+    assert len(read_log([tmp_path / "log.csv"], ["x"], recorded=log.options)) == len(log)
+
+
+def test_a_coarse_clock_hides_no_faster_logging_in_events(tmp_path):
+    seconds = np.cumsum(np.where(_EVENT, 0.05, 0.5)) // 1
+    with pytest.raises(InputError, match="--period"):
+        read(write(tmp_path, rows_at(stamps(seconds), _EVENT)))
+
+
+def test_rows_in_no_order_are_sorted(tmp_path):
+    table = pd.DataFrame(rows_at(stamps(20 * np.arange(90))))
+    log = read(write(tmp_path, table.sample(frac=1, random_state=0)))
+    assert (log.period, log.fresh.sum(), log.numbers("x").tolist()) == (20, 1, [*table.x])
+
+
+_STARTS = np.cumsum(np.random.default_rng(4).integers(700, 1700, 10)) * 30
+_BURSTS, _IN_BURST = (_STARTS[:, None] + np.arange(50) * 30).ravel(), np.arange(500) % 50
+
+
+@pytest.mark.parametrize("delay", [0, 2])
+def test_a_row_for_each_change_is_not_taken_for_separate_recordings(tmp_path, delay):
+    path = write(tmp_path, rows_at(stamps(_BURSTS), (delay <= _IN_BURST) & (_IN_BURST < 30)))
+    with pytest.raises(InputError, match=r"not evenly spaced.* --period"):
+        read(path)
+    log = read(path, period="30s")
+    assert (len(log), log.fresh.sum()) == (np.ptp(_BURSTS) // 30 + 1, 1)
+    assert np.sum(states(log) == "on") == 10 * (30 - delay)
+
+
+@pytest.mark.parametrize("on", [np.arange(500) // 50 % 2, abs(_IN_BURST - 25) < 10])
+def test_separate_recordings_start_afresh(tmp_path, on):
+    log = read(write(tmp_path, rows_at(stamps(_BURSTS), on)))
+    assert (len(log), log.fresh.sum()) == (500, 10)
 
 
 def long_form(series, names=("entity_id", "state", "last_changed")):
@@ -187,7 +231,12 @@ def two_motes(name, devices, stagger):
 
 @pytest.mark.parametrize(
     ("name", "devices", "stagger"),
-    [("node", [41, 7], 300), ("where", ["shed", "barn"], 300), ("unit", [1, 2], 0)],
+    [
+        ("node", [41, 7], 300),
+        ("addr", [3, 9], 300),
+        ("where", ["shed", "barn"], 300),
+        ("unit", [1, 2], 0),
+    ],
 )
 def test_devices_whose_rows_alternate_are_kept_apart(tmp_path, name, devices, stagger):
     table = two_motes(name, devices, stagger)
@@ -197,6 +246,25 @@ def test_devices_whose_rows_alternate_are_kept_apart(tmp_path, name, devices, st
     assert (log.period, np.flatnonzero(log.fresh).tolist()) == (600, [0, 120])
     assert (log.groups.tolist(), name in log.names) == ([0] * 120 + [1] * 120, False)
     assert log.numbers("x").tolist() == [*table["x"][::2], *table["x"][1::2]]
+
+
+def test_a_device_that_seldom_reports_is_not_mixed_in(tmp_path):
+    table = rows_at(np.arange(400)) | {"node": np.resize([*"aaaaaaaaab"], 400)}
+    with pytest.raises(InputError, match="--hold-out-by 'node'"):
+        read(write(tmp_path, table))
+
+
+def test_a_column_of_whole_numbers_named_sensor_is_no_device(tmp_path):
+    counts = np.random.default_rng(5).integers(500, 520, 400)
+    assert len(read(write(tmp_path, rows_at(np.arange(400)) | {"sensor": counts}))) == 400
+
+
+@pytest.mark.parametrize("stagger", [0, 1])
+def test_a_label_may_stand_beside_every_series(tmp_path, stagger):
+    rows = np.arange(300)
+    table = {"time": rows // 3 * 60 + rows % 3 * stagger, "signal": np.resize([*"abc"], 300)}
+    log = read(write(tmp_path, table | {"value": rows, "state": rows // 30 % 2}))
+    assert (log.period, log.numbers("c").tolist()) == (60, rows[2::3].tolist())
 
 
 def test_a_noisy_sensor_of_states_is_no_device(tmp_path):

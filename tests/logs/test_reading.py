@@ -245,6 +245,21 @@ def test_a_marker_is_no_reading_and_an_extreme_value_is_one(tmp_path, usual, ext
     assert np.isnan(log.numbers("x")).sum() == is_marker
 
 
+@pytest.mark.parametrize("top", [999.9, 9999, 65535])
+def test_full_scale_is_asked_about_only_where_the_lowest_class_reaches_it_too(tmp_path, top):
+    def read(is_full, missing=()):
+        values = (top if is_full(n) else 20 + n % 7 + 200 * (n >= 160) for n in range(200))
+        path = tmp_path / "log.csv"
+        path.write_text(lines("x,fire", *(f"{x},{n >= 160}" for n, x in enumerate(values))))
+        return read_log([path], ["fire"], LogOptions.of(missing=missing), label="fire").numbers("x")
+
+    assert np.sum(read(lambda n: n >= 180 or n == 3) == top) == 21
+    with pytest.raises(InputError, match=f"log.csv:2: .*--missing 'x={top}', or --missing 'x='"):
+        read(lambda n: n % 20 == 0)
+    assert np.isnan(read(lambda n: n % 20 == 0, f"x={top}")).sum() == 10
+    assert np.sum(read(lambda n: n % 20 == 0, "x=") == top) == 10
+
+
 def test_columns_and_missing_values_can_be_given(tmp_path):
     (tmp_path / "log.csv").write_text(lines(*ROWS).replace(",,", ",85.0,") + "08:04,1,E,E\n")
     log = read_log([tmp_path / "log.csv"], ["state"], LogOptions.of(HEADER, ["temp=85", "E"]))
@@ -281,6 +296,13 @@ def test_readings_are_joined_by_time_and_devices_stay_apart(tmp_path):
         "11/1/2026 1:59:00 AM PDT|11/1/2026 1:00:00 AM PST|11/1/2026 1:01:00 AM PST",
         "2026-02-01 23:59:00 +0530 IST|2026-02-01T18:30:00Z|2026-02-01 18:31:00 UTC",
         "2026-03-29 01:59:00 +01|2026-03-29 03:00:00 GMT+2|2026-03-29 03:01:00 +02:00",
+        "Sun, 01 Feb 2026 23:59:00 GMT|Mon, 02 Feb 2026 00:00:00 GMT|Mon, 02 Feb 2026 00:01:00 GMT",
+        "Sun Mar 29 01:59:00 CET 2026|Sun Mar 29 03:00:00 CEST 2026|Sun Mar 29 03:01:00 CEST 2026",
+        "Sun Feb  1 23:59:00 2026|Mon Feb  2 00:00:00 2026|Mon Feb  2 00:01:00 2026",
+        "2/1/2026, 11:59:00 PM|2/2/2026, 12:00:00 AM|2/2/2026, 12:01:00 AM",
+        "2026-02-01 23:59:00,250|2026-02-02 00:00:00,250|2026-02-02 00:01:00,250",
+        "2026-02-01t23:59:00z|2026-02-02_00:00:00|2026-02-02T01:01:00+01:00[Europe/Paris]",
+        "20260201235900|20260202T000000Z|20260202_000100",
         "23:59:00|24:00:00|24:01:00",
         "23:59:00|1 day 0:00:00|1 days 00:01:00",
         "00:01:00|00:00:00|23:59:00",
@@ -288,7 +310,7 @@ def test_readings_are_joined_by_time_and_devices_stay_apart(tmp_path):
 )
 def test_times_become_seconds(tmp_path, times):
     log = log_of(
-        tmp_path, lines("t,x", *(f"{t},1" for t in times.split("|"))), wanted="x", time="t"
+        tmp_path, lines("t;x", *(f"{t};1" for t in times.split("|"))), wanted="x", time="t"
     )
     assert np.diff(log.seconds("t")).tolist() == [60, 60]
 

@@ -10,10 +10,11 @@ from unicodedata import normalize
 
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints
+from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.errors import InputError
 from mdrgen.logs.read.grid import Grid
 from mdrgen.logs.read.header import fold
+from mdrgen.logs.read.options import LogOptions
 from mdrgen.text import truth
 
 NO_STATE = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "unavailable", "-127", "-999"}
@@ -87,24 +88,39 @@ class Column:
     file_mark: str | None
     """The decimal mark that the file's first rows show."""
 
-    missing: frozenset[str] = frozenset()
-    """The `state_key` of each value that the user or the exporter means as no reading."""
+    options: LogOptions
+
+    @cached_property
+    def key(self) -> str:
+        return fold(self.name)
+
+    def given(self, values: Sequence[str]) -> list[str]:
+        """Return those values of an option, VALUE or COLUMN=VALUE, that apply to this column."""
+        parts = (text.rpartition("=") for text in values)
+        return [value.strip() for name, _, value in parts if fold(name) in ("", self.key)]
+
+    @cached_property
+    def missing(self) -> set[str]:
+        """The `state_key` of each value that the user or the exporter means as no reading."""
+        return set(map(state_key, self.given(self.options.missing)))
 
     def at(self, rows: Ints) -> "Column":
-        """Return the column with only these of its rows, where -1 gives an empty cell."""
-        return replace(self, rows=np.where(rows < 0, -1, self.rows[rows]))
+        return replace(self, rows=self.rows[rows])
+
+    def cells(self, rows: Ints) -> list[str]:
+        """Return the text in some of the grid's rows."""
+        blank = [*self.given(self.options.blank), ""][0]
+        return ["".join(row) or blank for row in self.grid.rows(rows, self.cell)]
 
     def error(self, row: int, cause: str) -> InputError:
         """Return an error that names a cell's file, line, text and column, then the cause."""
-        at = max(int(self.rows[row]), 0)
-        text = "".join(self.grid.rows(range(at, at + 1), self.cell)[0])
-        return InputError(f"{text[:60]!r} in column {self.name!r} {cause}", self.grid.place(at))
+        (text,), place = self.cells(self.rows[[row]]), self.grid.place(max(self.rows[row], 0))
+        return InputError(f"{text[:60]!r} in column {self.name!r} {cause}", place)
 
     @cached_property
     def sample(self) -> list[str]:
         """The readings in evenly spaced rows, or all different ones if those rows have none."""
-        rows = np.unique(self.rows[:: len(self.rows) // 200 + 1])
-        texts = [text for row in self.grid.rows(rows[rows >= 0], self.cell) for text in row]
+        texts = self.cells(self.rows[:: len(self.rows) // 200 + 1])
         return self._readings(texts) or self._readings(self.texts()[0])
 
     def _readings(self, texts: list[str]) -> list[str]:
@@ -121,17 +137,18 @@ class Column:
         )
         return max(units, key=units.__getitem__) if 2 * units.total() > len(self.sample) else None
 
-    def texts(self, condition: str = "true") -> tuple[list[str], Ints]:
-        """Return the different texts in order of appearance, and each row's index into them.
+    def _hashes(self) -> Floats:
+        """Return a number for each row's text, and NaN for an empty cell."""
+        number = f"if(trim({self.cell}) != '', hash({self.cell}) >> 11, NULL)::DOUBLE"
+        return self.grid.floats(number, self.rows)
 
-        A cell that does not meet the SQL condition counts as empty.
-        """
-        cell = f"CASE WHEN {condition} THEN {self.cell} END"
-        first = self.grid.first_alike(cell)[self.rows]
-        used = np.bincount(first) > 0
-        found = self.grid.rows(np.flatnonzero(used), self.cell)
-        texts = [text for (text,) in found] + [""] * (int(used.sum()) - len(found))
-        return texts, (np.cumsum(used) - 1)[first]
+    def filled(self) -> Bools:
+        return ~np.isnan(self._hashes())
+
+    def texts(self) -> tuple[list[str], Ints]:
+        """Return the different texts in order of appearance, and each row's index into them."""
+        _, first, codes = np.unique(self._hashes(), return_index=True, return_inverse=True)
+        return self.cells(self.rows[np.sort(first)]), np.argsort(np.argsort(first))[codes]
 
     def numbers(self, notes: list[str]) -> Floats:
         """Return the values, with NaN where there is no reading. Markers are still among them."""
@@ -139,11 +156,10 @@ class Column:
         # DuckDB converts the plain numbers, and each different text of the rest is parsed here.
         text = self.cell if mark == "." else f"replace({self.cell}, '.', 'x')"
         text = f"replace({text}, ',', '.')" if mark == "," else text
-        plain = f"TRY_CAST({text} AS DOUBLE)"
-        values = self.grid.floats(plain, self.rows)
-        if not (odd := ~np.isfinite(values)).any():
+        values = self.grid.floats(f"TRY_CAST({text} AS DOUBLE)", self.rows)
+        if not len(odd := np.flatnonzero(~np.isfinite(values))):
             return values
-        texts, codes = self.texts(f"NOT isfinite(coalesce({plain}, 'nan'))")
+        texts, codes = (rest := self.at(odd)).texts()
         mark = mark or self._decimal_mark([*self.sample, *texts]) or "."
         parsed, stray = np.full(len(texts), np.nan), np.zeros(len(texts), bool)
         readings = set(self._readings(texts))
@@ -153,18 +169,16 @@ class Column:
                 parsed[index] = float(re.sub(f"[{_OTHER[mark]} '’]", "", number).replace(",", "."))
             elif (unit and self.unit) or _WRITTEN_WITH[_OTHER[mark]].fullmatch(number + unit):
                 like = f"12{mark}5 {self.unit or ''}".strip()
-                raise self.error(int(np.argmax(codes == index)), f"is not a number like {like}")
+                raise rest.error(int(np.argmax(codes == index)), f"is not a number like {like}")
             else:
                 stray[index] = True
         if (count := int(stray[codes].sum())) > most_damaged(len(values)):
             cause = f"is not a number, like {count:,} cells in all; if it means no reading, "
-            raise self.error(int(stray[codes].argmax()), cause + "name it with --missing")
-        values = np.where(odd, parsed[codes], values)
-        values[np.isinf(values)] = np.nan
-        gaps = np.isnan(values) & np.array(list(map(bool, texts)))[codes]
-        if gaps.any():
+            raise rest.error(int(stray[codes].argmax()), cause + "name it with --missing")
+        values[odd] = np.where(np.isinf(parsed), np.nan, parsed)[codes]
+        if (gaps := np.isnan(values[odd]) & np.array(list(map(bool, texts)))[codes]).any():
             cause = f"was taken for no reading ({gaps.sum():,} in all)"
-            notes.append(str(self.error(int(gaps.argmax()), cause)))
+            notes.append(str(rest.error(int(gaps.argmax()), cause)))
         return values
 
     def _decimal_mark(self, texts: list[str]) -> str | None:
@@ -173,15 +187,12 @@ class Column:
         doubtful = next(filter(_EITHER.fullmatch, numbers), None)
         if (shown := shown_mark(texts)) or not doubtful:
             return shown
-        mark, separator = doubtful[-4], self.grid.separator
         # Thousands stand beside smaller whole numbers; a fixed three decimals do not.
-        fixed = not any(number.lstrip("+-").isdigit() for number in numbers)
-        usual = separator == ";" if mark == "," else fixed or separator != ";"
-        if not any(_OTHER[mark] in number for number in numbers):
-            if self.file_mark == mark or (usual and not self.file_mark):
-                return mark
-            if self.file_mark and not fixed:
-                return self.file_mark
+        mark, fixed = doubtful[-4], not any(number.lstrip("+-").isdigit() for number in numbers)
+        usual = "," if self.grid.separator == ";" and (mark == "," or not fixed) else "."
+        is_shown = mark == (self.file_mark or usual) or (self.file_mark and not fixed)
+        if is_shown and not any(_OTHER[mark] in number for number in numbers):
+            return self.file_mark or mark
         found, codes = self.texts()
         raise self.error(
             int(np.argmax(codes == found.index(texts[numbers.index(doubtful)]))),

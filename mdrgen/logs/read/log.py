@@ -1,7 +1,6 @@
 """Read several files as one log, whose columns are read by name as numbers or as states."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -17,10 +16,9 @@ from mdrgen.logs.read.grid import Grid, connect
 from mdrgen.logs.read.header import fold
 from mdrgen.logs.read.header import listed as listed
 from mdrgen.logs.read.joining import in_rounds
-from mdrgen.logs.read.names import STACKED, labelled_by_name
 from mdrgen.logs.read.options import NO_OPTIONS, LogOptions
 from mdrgen.logs.read.period import is_even, restarts, steps_of, uneven, usual_step
-from mdrgen.logs.read.sheet import Sheet, read_sheet
+from mdrgen.logs.read.sheet import STACKED, Sheet, labelled_by_name, read_sheet
 from mdrgen.logs.read.times import clock_reason
 from mdrgen.program.sensors import SILENT
 from mdrgen.text import true_index, truth
@@ -53,6 +51,9 @@ class Log:
 
     groups: Ints | None = None
     """Each row's group under --hold-out-by, numbered from 0 in order of appearance."""
+
+    _label: str | None = None
+    """The column that a model is to be learned for."""
 
     _numbers: dict[str, tuple[Floats, tuple[float, ...]]] = field(default_factory=dict)
 
@@ -112,13 +113,9 @@ class Log:
             found += [n for n in names if fnmatchcase(fold(n), wild)] or [self.require(pattern)]
         return list(dict.fromkeys(found))
 
-    def _locate(self, row: int) -> tuple[Sheet, int]:
-        starts = np.flatnonzero(self.file_starts[: row + 1])
-        return self.sheets[len(starts) - 1], row - int(starts[-1])
-
     def row_place(self, row: int) -> Place:
-        sheet, row = self._locate(row)
-        return sheet.columns[0].grid.place(sheet.columns[0].rows[row])
+        files, indexes, lines = self.row_lines()
+        return Place(files[indexes[row]], int(lines[row]))
 
     def row_lines(self) -> tuple[list[str], Ints, Ints]:
         """Return the files, each row's index into them, and each row's line."""
@@ -129,7 +126,8 @@ class Log:
 
     def error(self, name: str, row: int, cause: str) -> InputError:
         """Return an error that names a cell's file, line, text and column, then the cause."""
-        sheet, row = self._locate(row)
+        starts = np.flatnonzero(self.file_starts[: row + 1])
+        sheet, row = self.sheets[len(starts) - 1], row - int(starts[-1])
         return column.error(row, cause) if (column := sheet.get(name)) else sheet.lacks(name)
 
     def is_numeric(self, name: str) -> bool:
@@ -140,6 +138,7 @@ class Log:
     def numbers(self, name: str) -> Floats:
         """Return a column's values, with NaN where there is no reading."""
         self._refuse_shared_marker(name)
+        self._refuse_doubtful_full_scale(name)
         return self._read_numbers(name)[0].copy()
 
     def markers(self, name: str) -> tuple[float, ...]:
@@ -184,6 +183,19 @@ class Log:
                     cause = f"--missing {text} lies among the usual values of {name!r}"
                     raise InputError(f"{cause}; write --missing COLUMN={text}", self.place)
 
+    def _refuse_doubtful_full_scale(self, name: str) -> None:
+        """Raise if full scale lies far above all else, even in the class that reads lowest."""
+        values = self._read_numbers(name)[0]
+        top, told = np.fmax.reduce(values), (t.rpartition("=")[0] for t in self.options.missing)
+        if top in _FULL_SCALES and self._label and fold(name) not in map(fold, told):
+            labels, full = self.own_states(self._label)[1], values == top
+            rest = np.flatnonzero((values < top) & (labels >= 0))
+            if len(rest) and values[rest].max() < top / 2:
+                lowest = labels[rest[np.argsort(values[rest])[: len(rest) // 20 + 1]]]
+                if 2 * full[labels == np.bincount(lowest).argmax()].mean() > full.mean():
+                    fix = f"--missing {f'{name}={top:g}'!r}, or --missing {f'{name}='!r} to keep it"
+                    raise self.error(name, int(full.argmax()), f"may mean no reading; give {fix}")
+
     def clock_reason(self, name: str) -> str | None:
         """Return why a column is a clock or a counter, if it is one."""
         values = self._read_numbers(name)[0] if self.is_numeric(name) else None
@@ -216,7 +228,7 @@ class Log:
         False comes before true, numbers ascend, and other states keep their order of appearance.
         """
         texts, rows = self.texts(name)
-        counts, keys = np.bincount(rows, minlength=len(texts)), list(map(state_key, texts))
+        counts, keys = np.bincount(rows), list(map(state_key, texts))
         spellings: dict[str, int] = {}
         gaps = self._missing(name) | _no_states(keys, counts)
         for index, key in enumerate(keys):
@@ -236,7 +248,7 @@ class Log:
         """Return each row's index into `states`, `SILENT` or `UNKNOWN`."""
         keys, true = list(map(state_key, states)), true_index(states)
         texts, rows = self.texts(name)
-        found, counts = list(map(state_key, texts)), np.bincount(rows, minlength=len(texts))
+        found, counts = list(map(state_key, texts)), np.bincount(rows)
         known = dict.fromkeys(_no_states(found, counts), SILENT)
         known |= {key: i if keys.count(key) == 1 else UNKNOWN for i, key in enumerate(keys)}
         codes, missing = [], self._missing(name)
@@ -265,9 +277,8 @@ def _no_states(keys: Sequence[str], counts: Ints) -> set[str]:
     """
     common = (key for key, count in zip(keys, counts, strict=True) if count >= 20)
     starts = {key[:end] for key in common for end in range(1, min(len(key), 40))}
-    found = [(key, count) for key, count in zip(keys, counts, strict=True) if key in starts]
-    seen = Counter(key for key, count in found for _ in range(min(count, 2)))
-    cut = {key for key in seen if seen[key] == 1 and key.isalpha() and truth(key) is None}
+    once = (key for key in starts.intersection(keys) if counts[keys.index(key)] == 1)
+    cut = {key for key in once if key.isalpha() and keys.count(key) == 1 and truth(key) is None}
     if "available" in keys:
         return cut | NO_STATE - {"unavailable"}
     return cut | NO_STATE | ({"unknown"} if "unavailable" in keys else set())  # Home Assistant's.
@@ -286,20 +297,20 @@ def read_log(
     The `recorded` options of an earlier fit apply where they suit these files. If no file has the
     column `label`, the names of the files or their folders give it: one of `classes`, if given.
     """
-    paths = [f for p in paths for f in (sorted(p.rglob("[!.]*.*")) if p.is_dir() else [p])]
+    paths = [file for path in paths for file in _files(path)]
     if not paths:
         raise InputError("no log was given; name at least one CSV file")
+    if not all("=" in text for text in options.blank):
+        raise InputError("--blank must be COLUMN=STATE, as in label=idle")
     both, database, sheets, notes = options.over(recorded), connect(), [], list[str]()
-    period, names = both.period_seconds, [n for n in wanted if "*" not in n and "?" not in n]
+    names = [name for name in wanted if "*" not in name and "?" not in name]
     wanted = [*names, *filter(None, [both.time])]
-    markers = {state_key(text.rpartition("=")[2].strip()) for text in both.missing}
     for path in paths:
-        grid = Grid(path, database, both.encoding)
-        sheet = read_sheet(grid, wanted, both.columns, markers, notes).with_options(both.missing)
+        sheet = read_sheet(Grid(path, database, both.encoding, False), wanted, both, notes)
         sheet, taken = in_rounds(sheet, wanted, label, both, notes)
         if taken and not both.period:  # Later files, and later logs, get the same grid.
             both = replace(both, period=np.format_float_positional(taken, trim="-") + "s")
-        sheets.append(sheet.with_options(both.missing, both.blank))
+        sheets.append(sheet)
     if label and not any(s.get(label) or suggest(label, s.names) for s in sheets):
         sheets = labelled_by_name(sheets, label, classes, notes)
     for sheet in sheets:
@@ -312,29 +323,35 @@ def read_log(
     named = [text.rpartition("=")[0] for text in options.missing + options.blank]
     for name in filter(None, [options.time, options.hold_out_by, *named]):
         log.require(name)
-    if not all("=" in text for text in options.blank):
-        raise InputError("--blank must be COLUMN=STATE, as in label=idle")
     if options.period and any(sheet.seconds is None for sheet in sheets):
         raise InputError("--period needs --time, which names the column of times", log.place)
     texts, labels = log.texts(label or "\0")
-    if not classes and len(texts) == 2 and "" in texts:
+    if not classes and len({*map(state_key, texts)}) == 2 and "" in texts:
         cause = f"column {label!r} has only {max(texts)!r} and blank cells, which are no label"
         fix = f"to make them a class, give --blank {f'{label}=none'!r}"
         raise InputError(f"{cause}; {fix}", log.place)
-    return _timed(log, labels, period)
+    return _timed(replace(log, _label=None if classes else label), labels)
 
 
-def _timed(log: Log, labels: Ints, period: float | None) -> Log:
-    """Add the period, the fresh starts and the groups. With no `period`, the rows must be even."""
-    time, group = log.options.time, log.options.hold_out_by
-    groups = log.texts(group)[1] if group else None
-    changes = groups is not None and np.diff(groups, prepend=0) != 0
+def _files(path: Path) -> list[Path]:
+    """Return a file, or all those under a folder but for hidden ones and a README."""
+    if not path.is_dir():
+        return [path]
+    shown = sorted(file for file in path.glob("[!.]*") if file.stem.lower() != "readme")
+    return [file for each in shown for file in _files(each) if file.suffix]
+
+
+def _timed(log: Log, labels: Ints) -> Log:
+    """Add the period, the fresh starts and the groups. Without --period, the rows must be even."""
+    time, group, period = log.options.time, log.options.hold_out_by, log.options.period_seconds
+    groups = log.texts(group)[1] if group else np.zeros(len(log), int)
+    starts = log.file_starts | (np.diff(groups, prepend=0) != 0)
+    log = replace(log, fresh=starts, groups=groups if group else None)
     if not time or len(log) == len(log.sheets):  # One row has no step.
-        return replace(log, fresh=log.file_starts | changes, groups=groups)
-    steps = steps_of(seconds := log.seconds(time), log.file_starts | changes)
+        return log
+    steps = steps_of(seconds := log.seconds(time), np.cumsum(starts))
     if not (period or is_even(steps, labels)):
         raise InputError(uneven(steps), log.place)
     period = period or usual_step(steps)
     tick = usual_step(steps) if (steps == 0).any() and (steps > 0).any() else 0
-    fresh = restarts(seconds, max(period, tick)) | changes
-    return replace(log, period=period, fresh=fresh, groups=groups)
+    return replace(log, period=period, fresh=restarts(seconds, groups, max(period, tick)))

@@ -11,11 +11,11 @@ _PAUSE = 5
 """A step of more than this many usual ones is a pause in the logging."""
 
 
-def steps_of(seconds: Floats, starts: Bools) -> Floats:
-    """Return the time from each row to the next, or NaN before a step back or one of `starts`."""
+def steps_of(seconds: Floats, groups: Ints) -> Floats:
+    """Return the time from each row to the next, or NaN before a step back or another group."""
     timed, steps = np.flatnonzero(~np.isnan(seconds)), np.full(len(seconds), np.nan)
     steps[timed[:-1]] = np.diff(seconds[timed]) / np.diff(timed)
-    return np.where(np.roll(starts, -1) | (steps < 0), np.nan, steps)
+    return np.where((np.roll(groups, -1) != groups) | (steps < 0), np.nan, steps)
 
 
 def usual_step(steps: Floats) -> float:
@@ -25,14 +25,18 @@ def usual_step(steps: Floats) -> float:
     return round(float(np.median(steps[steps > 0])), 6) or 1e-6
 
 
-def is_even(steps: Floats, classes: Ints | None = None) -> bool:
-    """Say whether the rows of each class last about one usual step, and few end in a pause."""
-    known = ~np.isnan(steps)
-    rounds = steps[known] / usual_step(steps)
-    kinds = np.zeros(len(rounds), int) if classes is None else classes[known]
-    rows, pauses = np.maximum(np.bincount(kinds), 50), np.bincount(kinds, rounds > _PAUSE)
-    excess = np.bincount(kinds, np.where(rounds > _PAUSE, 0, rounds - 1))
-    return bool(np.all((pauses <= rows / 10) & (np.abs(excess) <= rows / 5)))
+def is_even(steps: Floats, classes: Ints, step: float = 0) -> bool:
+    """Say whether each class has a row for every `step`, and pauses only part recordings."""
+    usual, known = usual_step(steps), ~np.isnan(steps)
+    steps, classes = steps[known], classes[known]
+    paused, rows = steps > _PAUSE * usual, np.maximum(np.bincount(classes), 50)
+    excess = np.bincount(classes, np.where(paused, 0, steps / (step or usual) - 1))
+    # A logger that writes only changes mostly waits in one class, for an event or a lone reading.
+    pauses, at = np.bincount(classes, paused), np.flatnonzero(paused)
+    event = classes.take(at + 5, mode="clip") != pauses.argmax()
+    waits = (classes[at] == pauses.argmax()) & (event | (np.diff(at, append=np.inf) <= 5))
+    of_changes = waits.sum() > max(3, 0.75 * len(at)) and 2 * steps[at].sum() > steps.sum()
+    return not of_changes and bool(np.all((pauses <= rows / 10) & (np.abs(excess) <= rows / 5)))
 
 
 def uneven(steps: Floats) -> str:
@@ -45,11 +49,11 @@ def uneven(steps: Floats) -> str:
     ).format(*texts)
 
 
-def restarts(seconds: Floats, step: float) -> Bools:
-    """Return the first row, and those that follow a step back or a pause."""
-    steps = steps_of(seconds, np.zeros(len(seconds), bool))
-    timed, fresh = np.flatnonzero(~np.isnan(seconds)), np.arange(len(seconds)) == 0
-    fresh[timed[1:]] = ~(steps[timed[:-1]] <= _PAUSE * step)
+def restarts(seconds: Floats, groups: Ints, step: float) -> Bools:
+    """Return each group's first row, and those that follow a step back or a pause."""
+    steps = steps_of(seconds, groups)
+    timed, fresh = np.flatnonzero(~np.isnan(seconds)), np.diff(groups, prepend=-1) != 0
+    fresh[timed[1:]] |= ~(steps[timed[:-1]] <= _PAUSE * step)
     return fresh
 
 

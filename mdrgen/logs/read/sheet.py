@@ -1,19 +1,26 @@
-"""Separate one file's rows of data from its header, titles, totals and damaged lines."""
+"""Tell one file's rows of data from its header and other lines, and label them by its name."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import InputError, Place, suggest
-from mdrgen.logs.read.as_csv import quoted
-from mdrgen.logs.read.column import NO_NUMBER, Column, most_damaged, shown_mark, state_key
-from mdrgen.logs.read.grid import DAMAGE, TOP_LINES, Grid
+from mdrgen.logs.read.column import (
+    NO_NUMBER,
+    Column,
+    most_damaged,
+    same_class,
+    shown_mark,
+    state_key,
+)
+from mdrgen.logs.read.grid import DAMAGE, TOP_LINES, Grid, quoted
 from mdrgen.logs.read.header import NUMERIC, find_header, fold, header_names, listed, names_in_cells
+from mdrgen.logs.read.options import LogOptions
 from mdrgen.text import counted, printable
 
 _DATA, _BLANK, _TITLE, _DAMAGED = range(4)
@@ -23,31 +30,32 @@ _TOTALS = re.compile(r"(totals?|grand total|sum|mean|average):?")
 _TWO_NUMBERS = r"\s*-?\d+[.,]\d+ +-?[\d.,]+\s*|\s*-?\d+ +-?(\d{1,2}|\d{4,})([.,]\d+)?\s*"
 _DATE_OR_TIME = re.compile(r"\d+[-/:]\d.*")
 
+STACKED = "; several files are stacked, not joined by time, so each needs that column"
+
+_CLASS = r"([^\W\d_]+\d{0,3}(?:[-_ ]+[^\W\d_]+\d{0,3})*)"
+"""Words, with no date and no number that stands apart."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
     place: Place
     """The header's."""
 
-    columns: tuple[Column, ...]
+    columns: Sequence[Column]
     seconds: Floats | None = None
     """Each row's time, if the times were needed."""
 
     def __len__(self) -> int:
         return len(self.columns[0].rows)
 
-    @cached_property
+    @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns if column.name]
-
-    @cached_property
-    def _keys(self) -> list[str]:
-        return [fold(column.name) for column in self.columns]
 
     def get(self, name: str | None) -> Column | None:
         """Return a column by its exact name, or else in any letter case."""
         key = name and fold(name)
-        alike = [at for at, own in enumerate(self._keys) if own == key]
+        alike = [at for at, column in enumerate(self.columns) if column.key == key]
         found = [at for at in alike if self.columns[at].name == str(name).strip()] or alike
         if len(found) > 1:
             cause = f"columns {found[0] + 1} and {found[1] + 1} are both named {name!r}"
@@ -59,30 +67,13 @@ class Sheet:
         cause = f"the log has no column {name!r} (it has {listed(self.names, 24)})"
         return InputError(cause + (suggest(name, self.names) or advice), self.place)
 
-    def with_options(self, missing: Sequence[str], blank: Sequence[str] = ()) -> "Sheet":
-        """Return the sheet with the values of --missing and --blank in the columns they name."""
 
-        def own(column: Column, texts: Sequence[str]) -> list[str]:
-            parts, names = (text.rpartition("=") for text in texts), ("", fold(column.name))
-            return [value.strip() for name, _, value in parts if fold(name) in names]
-
-        columns = []
-        for column in self.columns:
-            cell, gaps = column.cell, column.missing | set(map(state_key, own(column, missing)))
-            for state in own(column, blank):
-                cell = f"coalesce(nullif(trim({cell}), ''), {quoted(printable(state))})"
-            columns.append(replace(column, cell=cell, missing=gaps))
-        return replace(self, columns=tuple(columns))
-
-
-def read_sheet(
-    grid: Grid, wanted: Sequence[str], given: Sequence[str], missing: Set[str], notes: list[str]
-) -> Sheet:
-    """Read one log. With `given` names it needs no header. Note whatever is passed over."""
-    top = grid.rows(range(TOP_LINES))
+def read_sheet(grid: Grid, wanted: Sequence[str], options: LogOptions, notes: list[str]) -> Sheet:
+    """Read one log. With --columns it needs no header. Note whatever is passed over."""
+    top = grid.rows(range(min(TOP_LINES, grid.count)))
     if not any(map(any, top)):
-        raise InputError("is empty; a log has a header, then a row for each time", Place(grid.file))
-    given = given or names_in_cells(top, wanted)
+        raise grid.error("is empty; a log has a header, then a row for each time")
+    given = options.columns or names_in_cells(top, wanted)
     at = -1 if given else find_header(top, wanted)
     if at is None:
         first = next(index for index, row in enumerate(top) if any(row))
@@ -95,12 +86,14 @@ def read_sheet(
         raise InputError(cause, place)
     offset = _row_names(grid, place, names, data)
     data = [row[offset:] for row in data]
+    missing = {state_key(text.rpartition("=")[2].strip()) for text in options.missing}
     kinds = _row_kinds(grid, names, at, offset, data, NO_NUMBER | missing)
+    notes += grid.notes
     kinds[[row for row in range(at) if any(top[row])]] = _TITLE
     rows = _data_rows(grid, place, len(names), kinds, notes)
     mark = shown_mark([cell for row in data[:100] for cell in row[:64]])
     cells = zip(names, grid.cells[offset:], strict=False)
-    return Sheet(place, tuple(Column(name, grid, cell, rows, mark) for name, cell in cells))
+    return Sheet(place, [Column(name, grid, cell, rows, mark, options) for name, cell in cells])
 
 
 def _usual_width(rows: Sequence[Sequence[str]]) -> int:
@@ -146,12 +139,6 @@ def _row_kinds(
         if 2 * sum(bool(re.match(NUMERIC, text)) for text in texts)
         > sum(text.lower() not in gaps for text in texts)
     ]
-    # Two numbers in one cell, and an empty one near the end, show that a separator was lost.
-    broken = [
-        f"regexp_full_match({cells[i]}, '{_TWO_NUMBERS}')"
-        for i in numeric[:64]
-        if 10 * sum(" " in row[i] for row in data) < len(data)
-    ]
     last, beyond = cells[fewest - 1], ", ".join(cells[width : width + 3])
     no_number = [f"NOT regexp_matches({cells[i]}, '^[\\s\"]*{NUMERIC}')" for i in numeric[:8]]
     is_header = f"{last} = {quoted(header[fewest - 1].replace(DAMAGE, ''))}"
@@ -161,8 +148,10 @@ def _row_kinds(
     ) + (" AND ".join(no_number) or "trim(c0) = ''")
 
     kinds = np.full(grid.count, _DATA, np.int8)
-    ending = ", ".join(cells[:width][-3:])
-    shifted = f"CASE WHEN '' IN ({ending}) THEN {' OR '.join(broken) or 'false'} END"
+    # Two numbers in one cell, and an empty one near the end, show that a separator was lost.
+    single = (i for i in numeric[:64] if 10 * sum(" " in row[i] for row in data) < len(data))
+    broken = " OR ".join(f"regexp_full_match({cells[i]}, '{_TWO_NUMBERS}')" for i in single)
+    shifted = f"CASE WHEN '' IN ({', '.join(cells[:width][-3:])}) THEN {broken or 'false'} END"
     kinds[grid.where(shifted)] = kinds[grid.damaged_rows()] = _DAMAGED
     kinds[grid.where("c1 ISNULL AND trim(c0) = ''")] = kinds[: at + 1] = _BLANK
     firsts = Counter(row[0] for row in data if any(row[1:]))
@@ -233,3 +222,37 @@ def _data_rows(grid: Grid, header: Place, width: int, kinds: Ints, notes: list[s
     if not len(rows):
         raise InputError("has no rows of data below its header", header)
     return rows
+
+
+def labelled_by_name(
+    sheets: list[Sheet], label: str, classes: Sequence[str], notes: list[str]
+) -> list[Sheet]:
+    """Add a label from names such as on.01.csv, on.csv or on/01.csv.
+
+    With a model's `classes`, the log may do without one.
+    """
+
+    def found(form: str, names: list[str]) -> list[str]:
+        texts = [match[1] for name in names if (match := re.fullmatch(form, name))]
+        known = all(any(same_class(text, each) for each in classes) for text in texts)
+        is_label = known if classes else len({*texts}) > 1 and fold(label) not in map(fold, texts)
+        return texts if is_label and len(texts) == len(names) else []
+
+    paths = [Path(sheet.place.file.removesuffix(".gz")).absolute() for sheet in sheets]
+    stems = [path.stem for path in paths]
+    files = found(rf"(?=\D\D+$|.*\.){_CLASS}(\..+)?", stems)
+    folders = found(_CLASS, [path.parent.name for path in paths])
+    splits = all(re.fullmatch(r"(?i)(train|test|valid)\w*|.*\d", name) for name in folders)
+    if files and folders and files != folders and not (splits and all("." in s for s in stems)):
+        files = folders = []  # Either could be the classes.
+    if labels := files or folders:
+        notes.append(f"took {label!r} from the files' names: {listed(sorted(set(labels)))}")
+        cells = (quoted(printable(text)) for text in labels)
+        return [
+            replace(s, columns=(*s.columns, replace(s.columns[0], name=label, cell=cell)))
+            for s, cell in zip(sheets, cells, strict=True)
+        ]
+    if classes:
+        return sheets
+    forms = ", unless names give its classes in one clear way: on.csv, on.01.csv or on/01.csv"
+    raise sheets[0].lacks(label, (STACKED + forms) * (len(sheets) > 1))

@@ -9,25 +9,35 @@ import numpy as np
 
 from mdrgen.arrays import Floats
 from mdrgen.errors import InputError
-from mdrgen.logs.read.as_csv import quoted
 from mdrgen.logs.read.column import Column, most_damaged
+from mdrgen.logs.read.grid import quoted
 from mdrgen.logs.read.header import fold
 
 _DAYS = (
     *("%d/%m/%y", "%m/%d/%y", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d.%m.%Y", "%d-%m-%Y"),
-    *("%m-%d-%Y", "%d %b %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y", "%a %b %d %Y", ""),
+    *("%m-%d-%Y", "%d %b %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%d %B %Y", ""),
     *("%Y.%m.%d", "%y.%m.%d", "%Y/%m/%d", "%Y-%m-%d"),
 )
 _HOURS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%H.%M.%S", "")
 _DATE = re.compile(r"\d{1,4}[-/. ](\d\d?|[A-Za-z]{3})[-/. ]\d{1,4}")
 _TIME_OF_DAY = re.compile(r"\d\d?(:\d\d?[\d:.]*|\.\d\d\.\d\d)( [AP]M)?")
-_DATE_OR_TIME = re.compile(rf".*\d:\d\d.*|{_DATE.pattern}\b.*")
+_DATE_OR_TIME = re.compile(rf".*\d:\d\d.*|{_DATE.pattern}\b.*|20\d{{6}}[T_ ]?\d{{6}}Z?")
 TIME_NAME = re.compile(
     r"(.*[ _])?(time|timestamp|date|datetime|millis|micros|uptime|epoch|utc|ts|created_at"
     r"|last_changed|last_updated)\b(?!_).*"
 )
 _COUNTER_NAME = re.compile(r"(entry_|row_?)?(id|index|record|row|no|seq|year|month|day|hour)")
-_ZONE = r"(:[\d.]+(?: ?[AP]M)?) ?([Zz]|[A-Z]{3,5}|(?:UTC|GMT)? ?[+-][\d:]{1,5}(?: [A-Z]{3,5})?)$"
+_ZONE = r"(?i)(:[\d.]+(?: ?[AP]M)?) ?\(?(Z|[A-Z]{3,5}|(?:UTC|GMT)? ?[+-][\d:]{1,5})(?:[ )\[].*)?$"
+_SPELLINGS = (
+    (r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? ", ""),
+    (r"^(\w+) +(\d+) (\d+:.*) (\d{4})$", r"\1 \2 \4 \3"),  # C's ctime has the year last.
+    (r"^(20\d\d)(\d\d)(\d\d)[T_ ]?(\d\d)(\d\d)(\d\d)", r"\1-\2-\3 \4:\5:\6"),
+    (r"(\d)(?:[t_,]|, )(\d\d?:)", r"\1 \2"),
+    (r"(:\d\d),(\d)", r"\1.\2"),
+    (_ZONE, r"\1"),
+)
+"""Patterns and their replacements, which bring other spellings of a date to the usual ones."""
+
 _UNITS = {
     1e-9: "ns|nsecs?|nanos|nanoseconds?",
     1e-6: "[uμ]s|[uμ]secs?|micros|microsec(ond)?s?",
@@ -54,18 +64,13 @@ def clock_reason(column: Column, values: Floats | None) -> str | None:
     values = values[~np.isnan(values)]
     steps = np.diff(values)
     rises, falls = np.sum(steps > 0), np.sum(steps < 0)
-    name = fold(column.name)
-    if (TIME_NAME.fullmatch(name) or _COUNTER_NAME.fullmatch(name)) and max(rises, falls) > 2 * min(
-        rises, falls
-    ):
+    is_named = any(form.fullmatch(column.key) for form in (TIME_NAME, _COUNTER_NAME))
+    if is_named and max(rises, falls) > 2 * min(rises, falls):
         return "counts time or rows"
     if rises >= max(20, len(steps) / 4) and falls <= rises / 500:
         return "only rises, like a clock"
     # A reading such as tool wear also rises and starts again, but not in even steps.
-    if (
-        rises >= max(20, 0.9 * len(steps))
-        and np.mean(np.abs(steps - np.median(steps)) < 0.1 * np.median(steps)) > 0.9
-    ):
+    if rises >= 20 and np.mean(np.abs(steps - np.median(steps)) < 0.1 * np.median(steps)) > 0.9:
         return "rises evenly and starts again, like a clock after a reset"
     return None
 
@@ -91,11 +96,11 @@ def _counted(column: Column, given: str | None) -> Floats:
         raise column.error(0, "is neither a date nor a number of seconds")
     if given and not _unit_seconds(given):
         raise InputError(f"--time-unit must be ns, us, ms, s, min, h or d, not {given!r}")
-    values, above = column.numbers([]), int(column.rows.min()) - 1
+    values = column.numbers([])
     name = fold(re.sub("(?<=[a-z]{2})(?=[A-Z])|(?<=^t)(?=[A-Z])", " ", column.name))
-    units_row = column.grid.rows(range(above, above + 1), column.cell)
-    stated = [*re.split(r"[\W_]|time|stamp|epoch", name), column.unit]
-    stated += [cell.strip("()[]") for row in units_row for cell in row]
+    # "10 ms" is not a unit that we know, and the "s" of "logger's" is none at all.
+    stated = [*re.split(r"(?:\b\d+ ?|')\w+|[\W_]|time|stamp|epoch|elapsed", name), column.unit]
+    stated += [cell.strip("()[]") for cell in column.cells(column.rows.min(keepdims=True) - 1)]
     if unit := _unit_seconds(*stated) or _unit_seconds(given or ""):
         return np.round(values * unit, 1 if unit == 86_400 else 9)
     middle = np.nanmedian(values)
@@ -115,13 +120,15 @@ def _counted(column: Column, given: str | None) -> Floats:
 def _dates(column: Column) -> Floats:
     """Return a column of dates, times of day or durations as seconds."""
     text, ahead = f"trim({column.cell}, ' \"')", np.zeros(1)
-    if any((zone := re.search(_ZONE, cell)) and zone[2] != "Z" for cell in column.sample):
-        zones, codes = replace(column, cell=f"regexp_extract({text}, '{_ZONE}', 2)").texts()
-        ahead = np.array(list(map(_zone_seconds, zones)))[codes]
-        text = rf"regexp_replace({text}, '{_ZONE}', '\1')"
-    example = re.sub(
-        _ZONE, r"\1", next(filter(_DATE_OR_TIME.fullmatch, column.sample), column.sample[0])
-    )
+    sample = column.sample
+    for form, usual in _SPELLINGS:
+        if any(re.search(form, cell) for cell in sample):
+            if form == _ZONE:
+                zones, codes = replace(column, cell=f"regexp_extract({text}, '{form}', 2)").texts()
+                ahead = np.array(list(map(_zone_seconds, zones)))[codes]
+            text = f"regexp_replace({text}, '{form}', '{usual}')"
+            sample = [re.sub(form, usual, cell) for cell in sample]
+    example = next(filter(_DATE_OR_TIME.fullmatch, sample), "")
     if re.match(r"\d{4}[-/](?!.*[AP]M)", example):
         readings = [f"TRY_CAST({text} AS TIMESTAMPTZ)"]
     elif re.fullmatch(r"(\d+ days?,? )?\d+:\d\d:\d\d[.\d]*", example):
@@ -145,7 +152,7 @@ def _zone_seconds(zone: str) -> int:
     """Return a zone's offset. Only steps matter, so a name need only tell summer from winter."""
     if found := re.search(r"([+-])(\d\d?):?(\d\d)?", zone):
         return int(found[1] + "60") * (60 * int(found[2]) + int(found[3] or 0))
-    return 3600 * bool(re.fullmatch(".*DT|[CEMW]EST|MESZ|BST", zone))
+    return 3600 * bool(re.fullmatch(".*DT|[CEMW]EST|MESZ|BST", zone.upper()))
 
 
 def _formats(day: str) -> list[str]:
