@@ -135,6 +135,7 @@ def test_attributes_of_some_entities_are_columns(tmp_path, padding):
     ("cells", "states"),
     [
         ("owner Unknown guest", ("owner", "Unknown", "guest")),
+        ("owner unknown " * 20 + "unavailable", ("owner", "unknown")),
         ("on unknown off unavailable", ("off", "on")),
         ("available unavailable unknown", ("available", "unavailable", "unknown")),
     ],
@@ -150,6 +151,11 @@ def test_blank_can_be_a_class(tmp_path):
         read_log([path], ["drill"], label="drill")
     log = read_log([path], ["drill"], LogOptions.of(blank="drill=it's off"), label="drill")
     assert values_of(log, ["drill"]) == {"drill": ["it's off", "x"] * 2}
+
+
+def test_blank_can_be_a_number(tmp_path):
+    log = log_of(tmp_path, "rain,x\n1.5,1\n,2\nNA,3\n", wanted=["rain"], blank="rain=0")
+    assert values_of(log, ["rain"]) == {"rain": [1.5, 0, None]}
 
 
 def test_a_marker_may_belong_to_one_column(tmp_path):

@@ -275,13 +275,16 @@ def _no_states(keys: Sequence[str], counts: Ints) -> set[str]:
 
     Among them are words that occur once and begin a common one, as "of" does after a power cut.
     """
-    common = (key for key, count in zip(keys, counts, strict=True) if count >= 20)
-    starts = {key[:end] for key in common for end in range(1, min(len(key), 40))}
-    once = (key for key in starts.intersection(keys) if counts[keys.index(key)] == 1)
-    cut = {key for key in once if key.isalpha() and keys.count(key) == 1 and truth(key) is None}
-    if "available" in keys:
-        return cut | NO_STATE - {"unavailable"}
-    return cut | NO_STATE | ({"unknown"} if "unavailable" in keys else set())  # Home Assistant's.
+    seen = dict.fromkeys(keys, 0)
+    for key, count in zip(keys, counts.tolist(), strict=True):
+        seen[key] += count
+    starts = {key[:end] for key in seen if seen[key] >= 20 for end in range(min(len(key), 40))}
+    gaps = {key for key in starts if seen.get(key) == 1 and key.isalpha() and truth(key) is None}
+    if "available" in seen:
+        return gaps | NO_STATE - {"unavailable"}
+    # Home Assistant writes both words when it restarts.
+    is_exporters = seen.get("unknown", 0) < 10 * seen.get("unavailable", 0)
+    return gaps | NO_STATE | ({"unknown"} if is_exporters else set())
 
 
 def read_log(
