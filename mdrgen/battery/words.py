@@ -1,7 +1,8 @@
 """Battery lives as the commands, the report and the manifest give them."""
 
 from collections.abc import Sequence
-from math import isinf
+from dataclasses import asdict
+from math import inf
 from typing import Any
 
 from mdrgen.battery.life import BatteryLife
@@ -31,7 +32,7 @@ def life_rows(lives: Sequence[BatteryLife]) -> list[tuple[list[str], dict[str, s
 
 def first_to_die(lives: Sequence[BatteryLife]) -> str:
     first = lives[0]
-    if isinf(first.years):
+    if first.years == inf:
         return "No battery runs out, since nothing draws on one."
     if len(lives) == 1:
         return f"The battery of {printable(first.agent)} lasts {life_text(first.years)}."
@@ -40,10 +41,4 @@ def first_to_die(lives: Sequence[BatteryLife]) -> str:
 
 def life_figures(life: BatteryLife) -> dict[str, Any]:
     """Return a life as JSON can hold it, where no limit is null."""
-    return {
-        "agent": life.agent,
-        "years": None if isinf(life.years) else life.years,
-        "most_years": None if isinf(life.most_years) else life.most_years,
-        "unit": life.unit,
-        "draws": dict(life.draws),
-    }
+    return {key: None if value == inf else value for key, value in asdict(life).items()}

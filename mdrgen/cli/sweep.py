@@ -99,9 +99,8 @@ def command(
             deployment = open_deployment(source, infer, sensors, given, name, settings)
         sweeps = sweep_deployment(deployment, key, values, progress)
     if as_json:
-        records = [
-            {"agents": one.agents, "setting": one.key, "points": _figures(one)} for one in sweeps
-        ]
+        points = ([_figures(point, one.states) for point in one.points] for one in sweeps)
+        records = [{"agents": s.agents, "setting": s.key, "points": next(points)} for s in sweeps]
         echo_json({"sweeps": records})
     else:
         click.echo("\n\n".join(map(_text, sweeps)))
@@ -109,16 +108,13 @@ def command(
         raise PromiseError(f"no value gave a table for {listing(stuck)}")
 
 
-def _figures(one: "Sweep") -> list[dict[str, Any]]:
-    return [{"value": point.value, **_point_figures(point, one.states)} for point in one.points]
-
-
-def _point_figures(point: "Point", states: Sequence[str]) -> dict[str, Any]:
+def _figures(point: "Point", states: Sequence[str]) -> dict[str, Any]:
     """Return a point's figures under the names that the manifest has for them."""
     if point.solution is None:
-        return {"refusal": point.refusal}
+        return {"value": point.value, "refusal": point.refusal}
     table, certificate = point.solution.table, point.solution.published
     figures: dict[str, Any] = {
+        "value": point.value,
         "table_bytes": len(table.data),
         "nodes": table.nodes,
         "expected_reads": certificate.expected_reads,
@@ -136,7 +132,7 @@ def _point_figures(point: "Point", states: Sequence[str]) -> dict[str, Any]:
 
 
 def _text(one: "Sweep") -> str:
-    points = [{"guarantee": "refused", **figures} for figures in _figures(one)]
+    points = [{"guarantee": "refused", **_figures(point, one.states)} for point in one.points]
     for point in points:
         if "error_rates" in point:
             point["guarantee"] = "exact rates"

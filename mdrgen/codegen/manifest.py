@@ -1,7 +1,9 @@
 """manifest.json: what each agent's C reads, answers and promises, for other programs."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,33 +21,21 @@ from mdrgen.program.signature import Output
 from mdrgen.program.walk import answer_paths
 from mdrgen.program.wording import Wording
 from mdrgen.radio.policy import policy
-from mdrgen.table.compiled import CompiledAgent, Fleet, Solution
+from mdrgen.table.compiled import CompiledAgent, Fleet
 from mdrgen.text import SECONDS, YEAR_SECONDS, significant
 
 FORMAT = 1
 
-Span = tuple[str, float | None]
-"""A key's ending and its length in rounds, if known. With no ending, it is a count in a log."""
+_SETTINGS = ("joint", "minimize", "flash", "search", "most_silent")
 
 _SERVING_ONLY: dict[str, Any] = {
     "inputs": [],
     "outputs": [],
     "guarantee": "always",
-    "worst_error": None,
     "optimal": False,
-    "cost_floor": None,
-    "strategy": None,
-    "table": None,
-    "step_id": None,
-    "table_bytes": 0,
-    "flash_bytes": 0,
-    "memory_bytes": 0,
-    "nodes": 0,
-    "leaves": 0,
-    "expected_reads": 0.0,
-    "expected_messages": 0.0,
-    "expected_cost": 0.0,
-    "worst_cost": 0.0,
+    **dict.fromkeys(["worst_error", "cost_floor", "strategy", "table", "step_id"]),
+    **dict.fromkeys(["table_bytes", "flash_bytes", "memory_bytes", "nodes", "leaves"], 0),
+    **dict.fromkeys(["expected_reads", "expected_messages", "expected_cost", "worst_cost"], 0.0),
 }
 
 
@@ -69,13 +59,6 @@ def manifest_text(content: dict[str, Any]) -> str:
 
 
 def _agent(build: Fleet, mote: CompiledAgent, names: AgentNames) -> dict[str, Any]:
-    solved = _SERVING_ONLY
-    if mote.program and mote.solution:
-        solved = _promise(mote.program) | _solution(mote.solution) | _step(build, mote)
-        if isinstance(mote.solution.evidence, Certificate):
-            solved |= _proved(mote.program, mote.solution.published)
-        else:
-            solved |= _measured(mote.wording)
     return {
         "name": mote.agent.name,
         "prefix": names.prefix,
@@ -84,7 +67,7 @@ def _agent(build: Fleet, mote: CompiledAgent, names: AgentNames) -> dict[str, An
         "sensors": [_sensor(spec) for spec in mote.specs],
         "groups": _groups(mote),
         "scale": mote.agent.settings.scale,
-        **solved,
+        **(_decision(build, mote) if mote.program else _SERVING_ONLY),
     }
 
 
@@ -102,16 +85,6 @@ def _groups(mote: CompiledAgent) -> list[dict[str, Any]]:
 def _sensor(spec: SensorSpec) -> dict[str, Any]:
     entry = {"variable": spec.variable, "states": list(spec.states), **_reading(spec)}
     return {**entry, "signal": asdict(spec.signal)} if spec.signal else entry
-
-
-def _step(build: Fleet, mote: CompiledAgent) -> dict[str, Any]:
-    assert mote.program
-    return {
-        "inputs": [_input(spec) for spec in mote.program.inputs],
-        "step_id": step_id(mote),
-        "flash_bytes": step_of(mote).flash_bytes,
-        "memory_bytes": memory_of(build, mote).size,
-    }
 
 
 def _input(spec: SensorSpec) -> dict[str, Any]:
@@ -140,27 +113,15 @@ def _reading(spec: SensorSpec) -> dict[str, Any]:
     return entry
 
 
-def _promise(program: Program) -> dict[str, Any]:
-    settings = program.settings
+def _decision(build: Fleet, mote: CompiledAgent) -> dict[str, Any]:
+    """Return the keys of an agent that infers something."""
+    program, solution = mote.program, mote.solution
+    assert program and solution
+    proved = isinstance(solution.evidence, Certificate)
     return {
         "outputs": [_output(program, output) for output in program.outputs],
         **program.promise.stated(),
-        "joint": settings.joint,
-        "minimize": settings.minimize,
-        "flash": settings.flash,
-        "search": settings.search,
-        "most_silent": settings.most_silent,
-    }
-
-
-def _output(program: Program, output: Output) -> dict[str, Any]:
-    variables, states = map(list, zip(*program.event(output), strict=True))
-    entry = {"variable": ",".join(variables), "state": ",".join(states)}
-    return {**entry, "variables": variables, "states": states} if program.settings.joint else entry
-
-
-def _solution(solution: Solution) -> dict[str, Any]:
-    return {
+        **{key: getattr(program.settings, key) for key in _SETTINGS},
         "guarantee": solution.evidence.guarantee,
         "optimal": solution.optimal,
         "cost_floor": solution.cost_floor,
@@ -168,7 +129,18 @@ def _solution(solution: Solution) -> dict[str, Any]:
         "table": solution.table.digest,
         "table_bytes": len(solution.table.data),
         "nodes": solution.table.nodes,
+        "inputs": [_input(spec) for spec in program.inputs],
+        "step_id": step_id(mote),
+        "flash_bytes": step_of(mote).flash_bytes,
+        "memory_bytes": memory_of(build, mote).size,
+        **(_proved(program, solution.published) if proved else _measured(mote.wording)),
     }
+
+
+def _output(program: Program, output: Output) -> dict[str, Any]:
+    variables, states = map(list, zip(*program.event(output), strict=True))
+    entry = {"variable": ",".join(variables), "state": ",".join(states)}
+    return {**entry, "variables": variables, "states": states} if program.settings.joint else entry
 
 
 def _proved(program: Program, certificate: Certificate) -> dict[str, Any]:
@@ -190,8 +162,13 @@ def _proved(program: Program, certificate: Certificate) -> dict[str, Any]:
         figures["expected_accuracy"] = certificate.accuracy
     if run := certificate.long_run:
         period = program.settings.period
-        day, year = (period and seconds / period for seconds in (SECONDS["d"], YEAR_SECONDS))
-        figures |= _timing(program, run, ("_per_day", day), ("_per_year", year))
+
+        def per(seconds: float, rate: float) -> float | None:
+            return period and significant(rate * seconds / period, 12)
+
+        figures |= _timing(program, run, "false_alarms_per_year", partial(per, YEAR_SECONDS))
+        figures["wakes_per_day"] = per(SECONDS["d"], run.wakes)
+        figures["changes_per_day"] = per(SECONDS["d"], run.changes)
     return figures
 
 
@@ -207,44 +184,41 @@ def _measured(wording: Wording) -> dict[str, Any]:
         "expected_cost": means and significant(means.cost, 12),
     }
     if isinstance(evidence, Measured):
-        run, whole_log = evidence.long_run, ("", evidence.rounds)
         figures["measured"] = {
             "balanced_accuracy": evidence.balanced_accuracy,
             "range": list(evidence.range),
             "classes": [asdict(each) for each in evidence.classes],
             "held_out": evidence.method,
             "rounds": evidence.rounds,
-            **(_timing(program, run, whole_log, whole_log) if run else {}),
         }
+        if run := wording.run:  # A count, since a rate for a year would reach past the log.
+            rounds = evidence.rounds
+            figures["measured"] |= _timing(
+                program, run, "false_alarms", lambda r: round(r * rounds)
+            )
     return figures
 
 
-def _timing(program: Program, run: LongRun, short: Span, long: Span) -> dict[str, Any]:
-    """Return a controller's figures, with false alarms over `long` and the rest over `short`."""
+def _timing(
+    program: Program, run: LongRun, key: str, alarms: Callable[[float], float | None]
+) -> dict[str, Any]:
+    """Return a controller's figures. `alarms` turns false alarms in a round into those of `key`."""
     period = program.settings.period
 
-    def over(span: Span, key: str, rate: float) -> dict[str, float | None]:
-        ending, rounds = span
-        if ending:
-            return {key + ending: rounds and significant(rate * rounds, 12)}
-        return {key: rounds and round(rate * rounds)}
-
-    def delay(key: str, rounds: float | None) -> dict[str, float | None]:
+    def delay(name: str, rounds: float | None) -> dict[str, float | None]:
         seconds = None if rounds is None else period and significant(rounds * period, 12)
-        return {f"{key}_rounds": rounds, f"{key}_seconds": seconds}
+        return {f"{name}_rounds": rounds, f"{name}_seconds": seconds}
 
     return {
         "memory_states": run.states,
         "longest_sleep": program.settings.longest_sleep,
         "wakes_per_round": run.wakes,
-        **over(short, "wakes", run.wakes),
         "changes_per_round": run.changes,
-        **over(short, "changes", run.changes),
-        **over(long, "false_alarms", sum(event.false_alarms for event in run.events)),
+        key: alarms(sum(event.false_alarms for event in run.events)),
         "events": {
             program.inferred_states[event.output]: {
                 "false_alarms_per_round": event.false_alarms,
-                **over(long, "false_alarms", event.false_alarms),
+                key: alarms(event.false_alarms),
                 "detected": event.detected,
                 **delay("mean_delay", event.mean_delay),
                 **delay("p95_delay", event.p95_delay),

@@ -5,7 +5,7 @@ holds users' names, which the caller must escape.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mdrgen.program.costs import full_cost, sampling_items
@@ -25,7 +25,6 @@ from mdrgen.text import (
     YEAR_SECONDS,
     accuracy_text,
     counted,
-    duration_text,
     error_text,
     life_text,
     listing,
@@ -110,11 +109,11 @@ class Wording:
         return self.program.event_name(self.program.outputs[output])
 
     def duration(self, rounds: float) -> str:
-        return rounds_text(rounds, self.program.settings.period)
+        return rounds_text(rounds, self.program.settings.period) if rounds else "0"
 
     def often(self, rate: float) -> str:
-        """Word how often something happens, given its mean for one round or decision."""
-        return f"{rate:.3g} times a {self.basis}"
+        """Word the share of rounds or decisions in which something happens."""
+        return f"in {percent(rate)} of {self.basis}s"
 
     def false_alarms(self, rate: float) -> str:
         return self.often(rate)
@@ -161,8 +160,8 @@ class Wording:
         if event.mean_delay is None:
             return f"It never detects {name}."
         delays = f"after a mean delay of {self.duration(event.mean_delay)}"
-        if event.p95_delay == 0:
-            delays += " (at least 95% of them in the round in which they start)"
+        if not event.mean_delay:
+            delays = "with no delay"
         elif event.p95_delay is not None:
             delays += f" (95th percentile {self.duration(event.p95_delay)})"
         return f"It detects {percent(event.detected)} of the spells of {name}, {delays}."
@@ -237,13 +236,10 @@ class ProvedWording(Wording):
         return self.evidence.read_rates[sensor] if sensor < self.program.readable else 0.0
 
     def often(self, rate: float, unit: str = "day") -> str:
-        """Return "in 58% of decisions", "12 times a day" or, for a rarer one, "once in 3 days"."""
-        period, seconds = self.program.settings.period, SECONDS["d"]
-        if not self.program.remembers:
-            return f"in {percent(rate)} of decisions"
-        if not period:
-            return f"{number_text(1000 * rate)} times in 1,000 rounds"
-        count = rate * (YEAR_SECONDS if unit == "year" else seconds) / period
+        """A controller with a period gets "12 times a day" or, if rarer, "once in 3 days"."""
+        if not (self.program.remembers and (period := self.program.settings.period)):
+            return super().often(rate)
+        count = rate * (YEAR_SECONDS if unit == "year" else SECONDS["d"]) / period
         if 0 < count < 1:
             return f"once in {life_text(period / rate / YEAR_SECONDS)}"
         return f"{number_text(count)} times a {unit}"
@@ -275,6 +271,7 @@ class ProvedWording(Wording):
         if proof.worst_error is not None and proof.guarantee in ("none", "always"):
             lead = "No error is above" if sentences else "Its measured worst error is"
             sentences.append(f"{lead} {error_text(proof.worst_error)}.")
+        sentences += self._failures()
         if per_reading:
             sentences.append(
                 "Reading every sensor means exact inference in the model, from what was known at "
@@ -286,6 +283,11 @@ class ProvedWording(Wording):
                 f"that gave no reading{'' if per_reading else ', and that counts as wrong'}."
             )
         return sentences
+
+    def _failures(self) -> list[str]:
+        if not (rates := self.evidence.failure_rates):
+            return []
+        return [f"The promise fails at most {percentage(max(rates))} of the time in any situation."]
 
     def results(self) -> list[str]:
         proof, rates = self.evidence, self.evidence.error_rates
@@ -312,16 +314,11 @@ class ProvedWording(Wording):
     def notes(self) -> list[str]:
         proof = self.evidence
         sentences = [self.statement()] if proof.guarantee == "none" else []
-        sentences += [
+        sentences += self._failures() + [
             f"the alarm for {self.event(output)} has a detection rate of {rates.detection:.2%} "
             f"and a false-alarm rate of {rates.false_alarm:.2%}"
             for output, rates in enumerate(proof.alarm_rates)
         ]
-        if proof.failure_rates:
-            sentences.append(
-                f"the promise fails at most {percentage(max(proof.failure_rates))} of the time in "
-                f"any situation, shown {proof.method}"
-            )
         return [*sentences, *self.results(), *self.timing()]
 
     def figures(self) -> list[Figure]:
@@ -341,7 +338,7 @@ class ProvedWording(Wording):
 
 @dataclass(frozen=True)
 class MeasuredWording(Wording):
-    """For a fitted mote. It gives counts with the length of log behind them, and never rates."""
+    """For a fitted mote. It gives counts with the length of log behind them, and no yearly rate."""
 
     evidence: Measured
 
@@ -352,37 +349,39 @@ class MeasuredWording(Wording):
 
     @property
     def run(self) -> LongRun | None:
-        return self.evidence.long_run
+        """Its events are all classes but the commonest."""
+        if not (run := self.evidence.long_run):
+            return None
+        usual = max(self.evidence.classes, key=lambda each: each.rows).name
+        events = (each for each in run.events if self.program.inferred_states[each.output] != usual)
+        return replace(run, events=tuple(events))
 
-    @property
-    def length(self) -> str:
-        """How much of the log was held out and replayed: "60 days", or "1,200 rows"."""
-        rounds, period = self.evidence.rounds, self.program.settings.period
-        if not period:
+    def length(self, rounds: int) -> str:
+        """Return the length of some of the log: "60 days", or with no period, "1,200 rows"."""
+        if not (period := self.program.settings.period):
             return counted(rounds, "row")
         days = rounds * period / SECONDS["d"]
-        return f"{number_text(days)} days" if days > 1 else duration_text(rounds * period)
+        return f"{number_text(days)} days" if days > 1 else self.duration(rounds)
 
     def read_rate(self, sensor: int) -> float | None:
         return self.evidence.read_rates.get(self.program.sensors[sensor].variable)
 
-    def often(self, rate: float) -> str:
-        return f"{counted(round(rate * self.evidence.rounds), 'time')} in {self.length}"
-
     def false_alarms(self, rate: float) -> str:
         count = round(rate * self.evidence.rounds)
-        return f"{count:,} in {self.length}" if count else f"none in {self.length}"
+        return f"{f'{count:,}' if count else 'none'} in {self.length(self.evidence.rounds)}"
 
     def statement(self) -> str:
         accuracy = self.figures()[0]
         return f"Measured on a log: the balanced accuracy is {accuracy.value}, {accuracy.note}."
 
     def conditions(self) -> list[str]:
+        measured, labelled = self.evidence, sum(each.rows for each in self.evidence.classes)
         return [
-            f"That is the mean recall of the classes, on rows that guided no choice "
-            f"({self.evidence.method}). A later log from the same kind of place should score above "
-            f"{measured_text(self.evidence.range[0])} nine times in ten.",
-            f"Reads, cost and battery life are those of replaying {self.length} of held-out log.",
+            f"That is the mean recall of the classes, on {self.length(measured.rounds)} that "
+            f"guided no choice ({measured.method}). A later log from the same kind of place should "
+            f"score above {measured_text(measured.range[0])} nine times in ten.",
+            "Reads, cost and battery life come from replaying this mote on the whole log "
+            f"({self.length(labelled)} with labels).",
         ]
 
     def results(self) -> list[str]:

@@ -17,7 +17,7 @@ from mdrgen.report.page import groups_of
 from mdrgen.report.states import state_picture, states_of
 from mdrgen.report.tree import Tree
 from mdrgen.report.tree_picture import tree_picture
-from mdrgen.text import counted, listing, percent, printable
+from mdrgen.text import counted, listing, printable
 
 Folder = str | PathLike[str]
 
@@ -93,14 +93,14 @@ def _tree_lines(tree: Tree) -> Iterator[str]:
     waiting = [(0, "", "")]
     while waiting:
         index, lead, indent = waiting.pop()
-        (arc, share), children = tree.places[index], tree.children.get(index, range(0))
+        (arc, _, share), children = tree.places[index], tree.children.get(index, range(0))
         text = listing(tree.label(arc.to).lines)
         if tree.folded(index):
             text += f"? ... {counted(paths[arc.to], 'path')}"
         if children:
             text += "?"
         elif share:
-            text += f"  ({percent(share)} of {tree.sample.unit})"
+            text += f"  ({share} of {tree.sample.unit})"
         yield f"{lead}{arc.text} -> {text}" if index else text
         for child in reversed(children):
             fork, rail = ("`- ", "   ") if child == children[-1] else ("|- ", "|  ")

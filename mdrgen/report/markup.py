@@ -62,11 +62,6 @@ class Cell:
     def __bool__(self) -> bool:
         return bool(self.text or self.note or self.motes)
 
-    @property
-    def classes(self) -> str:
-        """Only long text may be broken over lines, so that a figure stays whole."""
-        return f"{self.style} long".strip() if len(self.text) > 24 or self.motes else self.style
-
 
 Row = dict[str, Cell | str]
 """Cells by their headings. The first names the row."""

@@ -149,10 +149,10 @@ class Exchange(NamedTuple):
 
 
 def exchange(build: Build, asks: Sequence[Link]) -> Exchange | None:
-    """Pushes come first, then requests from the likeliest. None if there are too many to draw."""
-    if not 0 < len(asks) <= _MOST_IN_EXCHANGE:
+    """Pushes come first, then requests from the likeliest. The rest are left out."""
+    if not asks:
         return None
-    links = sorted(asks, key=lambda link: (not link.pushed, -link.rate))
+    links = sorted(asks, key=lambda link: (not link.pushed, -link.rate))[:_MOST_IN_EXCHANGE]
     motes = [links[0].asker, *dict.fromkeys(link.owner for link in links)]
     names = [build.motes[mote].agent.name for mote in motes]
     carried = [

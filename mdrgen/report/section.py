@@ -8,8 +8,7 @@ from mdrgen.build import Build, SharedTable
 from mdrgen.codegen.step.view import step_of
 from mdrgen.deployment.problems import reachable
 from mdrgen.program.costs import Item
-from mdrgen.program.evidence import Certificate, Measured
-from mdrgen.program.promise import ErrorLimits
+from mdrgen.program.evidence import Measured
 from mdrgen.program.wording import Figure, measured_text
 from mdrgen.progress import Progress
 from mdrgen.radio.policy import Link
@@ -21,7 +20,7 @@ from mdrgen.report.model.tradeoff import trade_off
 from mdrgen.report.radio import Exchange, exchange
 from mdrgen.report.states import State, StatePicture, state_picture, states_of
 from mdrgen.report.tree_picture import TreeFigure, tree_figure
-from mdrgen.text import counted, life_text, listing, number_text, percent, percentage
+from mdrgen.text import life_text, listing, number_text, percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,6 @@ class Section:
 
     costs: HtmlTable
     sensors: HtmlTable
-    messages: HtmlTable
     exchange: Exchange | None
 
     # These need a model.
@@ -59,7 +57,7 @@ def section(
     tree, several = states[0].tree, len(states) > 1
     answers = list(_answers(group))
     if isinstance(tree.sample, Survey) and group.program.promise.per_reading:
-        answers += against_every_sensor(group, tree.sample)
+        answers.append(against_every_sensor(group, tree.sample))
     figures = [*group.first.wording.figures(), *spending(build, group), flash(build, group)]
     if life := next((life for life in lives if life.agent in group.names), None):
         shortest = f"for {life.agent}, the shortest" if len(group.names) > 1 else ""
@@ -72,7 +70,6 @@ def section(
         answers,
         _costs(group),
         _sensors(build, group),
-        _messages(build, group, asks),
         exchange(build, asks),
         timeline_picture(group, tree.normal) if problem and problem.remembers else None,
         trade_off(group, tables, points, progress) if problem else None,
@@ -97,10 +94,9 @@ def flash(build: Build, group: SharedTable) -> Figure:
 
 def _answers(group: SharedTable) -> Iterator[HtmlTable]:
     """Yield what the evidence itself says of each true state, and of delays and false alarms."""
-    wording, promise = group.first.wording, group.program.promise
-    evidence, rows = wording.evidence, list[Row]()
-    if isinstance(evidence, Measured):
-        for each in evidence.classes:
+    wording, rows = group.first.wording, list[Row]()
+    if isinstance(wording.evidence, Measured):
+        for each in wording.evidence.classes:
             recall = Cell("could not be validated", "record more spells of it", style="warning")
             if each.recall is not None:
                 recall = Cell(measured_text(each.recall), bar=each.recall)
@@ -111,13 +107,8 @@ def _answers(group: SharedTable) -> Iterator[HtmlTable]:
             "an unbroken run of one class. Its rows are much alike, so spells are the evidence."
         )
         yield html_table("classes", rows, text)
-    if isinstance(evidence, Certificate) and isinstance(promise, ErrorLimits):
-        for output, limit in enumerate(promise.state_limits(group.program.inferred_states)):
-            rate = evidence.error_rates[output]
-            wrong = Cell(percentage(rate), bar=min(rate / limit, 1))
-            allowed = percentage(limit) if limit < 1 else ""
-            rows.append({"Truth": wording.event(output), "Wrong": wrong, "Allowed": allowed})
-        yield html_table("limits", rows, " ".join(wording.results()))
+    elif results := wording.results():
+        yield html_table("results", [], " ".join(results))
     if timing := wording.timing():
         terms = (
             "A spell is detected if it becomes the answer before it ends, and a false alarm is a "
@@ -179,18 +170,3 @@ def _sensors(build: Build, group: SharedTable) -> HtmlTable:
     in_reach = (spec.variable for spec in reachable(build.deployment, group.first.agent))
     unread = listing([name for name in in_reach if name not in read], 24)
     return html_table("sensors", rows, unread and f"In reach, and never needed: {unread}.")
-
-
-def _messages(build: Build, group: SharedTable, asks: Sequence[Link]) -> HtmlTable:
-    """Return a row for each link. A peer has several if its sensors are asked for apart."""
-    rows: list[Row] = [
-        {
-            "From": Cell(motes=[build.motes[link.owner].agent.name]),
-            "Carries": listing(link.sensors),
-            "Needed": group.first.wording.often(link.rate),
-            "Sent": "in every round, unasked" if link.pushed else "on request",
-            "Packet": counted(link.size, "byte"),
-        }
-        for link in sorted(asks, key=lambda link: -link.rate)
-    ]
-    return html_table("replies", rows)

@@ -1,5 +1,6 @@
 """A mote as a state machine, with a tree for each state. One with no memory has a single state."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
@@ -19,6 +20,9 @@ from mdrgen.text import listing, percent
 
 _PLACES, _PLACES_IN_A_STATE = 400, 160
 """So many nodes and leaves of a tree show their share. More make the page larger."""
+
+_MOST_PATHS = 20_000
+"""A fitted tree with more paths shows no shares."""
 
 _HEIGHT, _PITCH, _SIDE = 38, 48, 62
 """In pixels: a state's box, the step from one to the next, and the room for arrows at each side."""
@@ -61,7 +65,7 @@ def states_of(group: SharedTable, tables: int) -> list[State]:
         kept += sorted({actions[answer_index(ref)].state for ref in ends[number]} - {*kept})
     run, wakes = group.first.wording.run, wakes_by_state(group, kept) if modelled else {}
     events = {event.output for event in run.events} if run else set()
-    normal = min({*range(len(program.outputs))} - events) if events else None
+    normal = min({*range(len(program.outputs))} - events, default=0) if events else None
     states = []
     for number in kept:
         diagram = replace(parts[number], answers=actions)
@@ -115,23 +119,23 @@ def _with_whole_sleeps(parts: Sequence[Diagram]) -> tuple[Action, ...]:
 def _logged_rows(group: SharedTable, rules: Sequence[Rule]) -> Sample:
     """Return readings that lead to each answer of a fresh mote, weighted by the log's rows there.
 
-    The sample is empty if two paths of readings share a step, since its rows cannot be divided.
+    Where several paths lead to one step, its rows are divided equally among them, as a guess.
     """
-    paths = {0: np.zeros(group.program.readable, np.int32)} if rules else {}
-    steps, divided = list(paths), True
-    for step in steps:  # The list grows as steps are reached.
-        rule = rules[step]
-        for child in dict.fromkeys(rule.branches):
-            if child in paths:
-                divided = False
-                continue
-            paths[child] = paths[step].copy()
-            paths[child][rule.sensor] = rule.branches.index(child)
-            steps.append(child)
-    steps = [step for step in steps if divided and any(rules[step].rows)]
-    rows = np.array([sum(rules[step].rows) for step in steps], float)
-    readings = np.array([paths[step] for step in steps], np.int32)
-    return Sample(readings.reshape(len(rows), group.program.readable), rows / rows.sum(), "rows")
+    paths = [(0, np.zeros(group.program.readable, np.int32))] if rules else []
+    for step, readings in paths:  # The list grows as steps are reached.
+        if len(paths) > _MOST_PATHS:
+            return _logged_rows(group, ())
+        for child in dict.fromkeys(rules[step].branches):
+            paths.append((child, readings.copy()))
+            paths[-1][1][rules[step].sensor] = rules[step].branches.index(child)
+    ends = [(step, readings) for step, readings in paths if any(rules[step].rows)]
+    ways = Counter(step for step, _ in ends)
+    rows = np.array([sum(rules[step].rows) / ways[step] for step, _ in ends])
+    table = np.array([each for _, each in ends], np.int32).reshape(
+        len(ends), group.program.readable
+    )
+    shared = np.array([ways[step] > 1 for step, _ in ends], bool)
+    return Sample(table, rows / rows.sum(), "rows", guessed=shared)
 
 
 class StatePicture(NamedTuple):

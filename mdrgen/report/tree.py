@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints
+from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.program.diagram import IMPOSSIBLE, Action, Diagram, Ref, answer_index
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import SILENT, range_names
-from mdrgen.text import counted, listing, rounds_text, significant
+from mdrgen.text import counted, listing, percent, rounds_text, significant
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,9 @@ class Sample:
 
     unit: str
     """What the shares are of, such as "decisions"."""
+
+    guessed: Bools | None = field(default=None, kw_only=True)
+    """The rows whose weight is a guess. It shapes the picture, but no figure is given for it."""
 
 
 class Label(NamedTuple):
@@ -48,7 +51,10 @@ class Place(NamedTuple):
 
     arc: Arc
     share: float
-    """The share of the sample that passes through it, which is 0 if that is not known."""
+    """The share of the sample that passes through it."""
+
+    note: str = ""
+    """That share in words, if it is known. A path that no row took may still happen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +81,7 @@ class Tree:
     def unfolded(self, most: int) -> "Tree":
         """Follow the likeliest folded node down to a leaf, until there are about `most` places."""
         readings, weights = self.sample.readings, self.sample.weights
-        root = Place(Arc("", (), self.diagram.root), float(len(weights) > 0))
+        guessed, root = self.sample.guessed, Place(Arc("", (), self.diagram.root), 1.0)
         tree, rows = replace(self, places=[root], children={}), {0: np.arange(len(weights))}
         waiting: list[tuple[float, int]] = []
         place = 0
@@ -92,7 +98,8 @@ class Tree:
                 if arc.to >= 0:
                     rows[len(tree.places)] = taken
                     heappush(waiting, (-share, len(tree.places)))
-                tree.places.append(Place(arc, share))
+                known = share and (guessed is None or not guessed[taken].any())
+                tree.places.append(Place(arc, share, percent(share) if known else ""))
             tree.children[place] = range(first, len(tree.places))
             place = max(tree.children[place], key=lambda child: tree.places[child].share)
         return tree

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mdrgen.report.markup import clipped, text_width
 from mdrgen.report.tree import Arc, Label, Tree, reached
-from mdrgen.text import listing, percent
+from mdrgen.text import listing
 
 _TIPS = (24, 18, 14, 10, 7)
 """The numbers of leaves and folded nodes to try, until a tree fits."""
@@ -89,11 +89,11 @@ def tree_figure(tree: Tree, width: int) -> TreeFigure:
         "likeliest": list(tree.children),
         "shown": len(shown.children),
         "weights": [_thickness(place.share) for place in tree.places],
-        "notes": [_note(place.share) for place in tree.places],
+        "notes": [place.note for place in tree.places],
         "unit": tree.sample.unit,
         "spacing": _SPACING,
     }
-    return TreeFigure(picture, kinds | {"shares" for p in tree.places[1:] if p.share}, data)
+    return TreeFigure(picture, kinds | {"shares" for place in tree.places if place.note}, data)
 
 
 def tree_picture(tree: Tree, least_width: float = 0) -> TreePicture:
@@ -112,8 +112,8 @@ def tree_picture(tree: Tree, least_width: float = 0) -> TreePicture:
         tallest[level] = max(tallest[level], box.height)
     tops = list(accumulate((height + _BETWEEN_LEVELS for height in tallest), initial=_MARGIN))
     drawn: list[Drawn] = []
-    for at, (_, share) in enumerate(tree.places):
-        note = "" if at in tree.children else f"{'+' * tree.folded(at)} {_note(share)}".strip()
+    for at, (_, share, words) in enumerate(tree.places):
+        note = "" if at in tree.children else f"{'+' * tree.folded(at)} {words}".strip()
         x, y, above = int(xs[at]), tops[levels[at]], drawn[parents[at]] if at else None
         drawn.append(Drawn(x, y, boxes[at], tags[at], above, _thickness(share), note))
     return TreePicture(width, tops[-1] - _BETWEEN_LEVELS + 2 * _MARGIN, drawn)
@@ -153,11 +153,6 @@ def _box(label: Label) -> Box:
 
 def _tag(arc: Arc) -> Tag:
     return Tag(clipped(arc.text), arc.silent, text_width(clipped(arc.text)) + 4)
-
-
-def _note(share: float) -> str:
-    """A path that the sample never took may still happen, so it does not get "0%"."""
-    return percent(share) if share else ""
 
 
 def _thickness(share: float) -> float:

@@ -82,7 +82,7 @@ def test_the_summary_the_header_and_the_report_give_the_rates_and_no_reference(c
     for text in (summary, header, page):
         assert f"{missed} when fire=true" in text and "costs less than" in text
     assert "reference" not in header and "every possible combination" not in header + page
-    assert re.search(f"fire=true</th><td[^>]*><span.*?</span>{missed}</td><td[^>]*>3%<", page)
+    assert "3% when it is true" in page
 
 
 def test_the_c_verifies_and_simulates(compiled):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mdrgen.build import shared_tables
-from mdrgen.evaluate.example_run import example_run
 from mdrgen.program.timeline import Timeline, TimelineTally
+from mdrgen.report.model.example_run import example_run
 from tests.verify.deployments import controller
 
 
@@ -58,10 +58,10 @@ def test_a_run_in_pieces_adds_up_as_a_loop_over_its_rounds_does(motes):
 
 def test_an_example_run_shows_an_event_and_agrees_with_the_certificate():
     (table,) = shared_tables(controller())
-    short, read = example_run(table.problem, table.diagram, 200)
+    short, read = example_run(table, 200)
     assert short.truth[49:51].tolist() == [0, 1]
     assert not read[~short.awake].any()
-    long, read = example_run(table.problem, table.diagram, 50_000)
+    long, read = example_run(table, 50_000)
     certificate = table.solution.certificate
     assert read.mean(axis=0) == pytest.approx(certificate.read_rates, rel=0.15)
     assert np.mean(long.answers == long.truth) == pytest.approx(certificate.accuracy, abs=0.015)

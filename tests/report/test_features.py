@@ -121,7 +121,8 @@ def test_groups_split_requests_and_node_ids(site):
     payers = {row[0].split(",")[0]: row[1] for row in rows(report, "costs")}
     assert payers["Reading co2(hall)"] == "hall_sensors"
     assert payers["sht4x(laboratory_on_the_second_floor)"] == "this mote"
-    assert [row[1] for row in rows(report, "replies")] == ["motion(hall)", "co2(hall)"]
+    replies = text(report.find(".//svg[@class='exchange']")).split("reply: ")[1:]
+    assert [reply.split()[0] for reply in replies] == ["motion(hall)", "co2(hall)"]
     rates = sorted(build.motes[0].solution.certificate.ask_rates, reverse=True)
     assert rows(report, "grid")[0][1] == " + ".join(map(percent, rates))
     assert [row[1] for row in rows(report, "motes")] == ["17", "0", "40"]
@@ -153,7 +154,7 @@ def test_an_option_of_the_trade_off_gives_its_row(tmp_path):
     """
     from_text(tmp_path, model, deployment)
     report = parsed(write_report(tmp_path, points=1))
-    assert [row[2] for row in rows(report, "limits")] == ["15%", "12%"]
+    assert "is at most 15% when it is it's on, 12% when it is off, and the" in text(report)
     assert "No table that keeps these limits costs less than" in text(report)
     own, (option, cost, _, worst, *_) = rows(report, "trade-off")
     done = run("compile", tmp_path / "mdrgen.toml", "-o", tmp_path / "other", *shlex.split(option))

@@ -14,6 +14,7 @@ import mdrgen
 from mdrgen.cli.main import main
 from mdrgen.program.evidence import EventFigures, LongRun, Measured, MeasuredClass
 from tests.report.sites import parsed, rows, text
+from tests.support import ROOT
 
 POWER = 'period = "1min"\nbattery = "1000mAh"\ncost_unit = "10uC"\nsleep_current = "2uA"\n'
 
@@ -41,7 +42,11 @@ CLASSES = (
     MeasuredClass("meeting", 282, 8, 0.851),
     MeasuredClass("party", 18, 1),
 )
-EVENTS = (EventFigures(1, 3 / ROUNDS, 0.875, 2.0, 5), EventFigures(2, 0.0, 0.0))
+EVENTS = (
+    EventFigures(0, 9 / ROUNDS, 1.0, 0.0, 0),
+    EventFigures(1, 3 / ROUNDS, 0.875, 2.0, 5),
+    EventFigures(2, 0.0, 0.0),
+)
 FIGURES = Measured(
     0.9185,
     (0.812, 0.96),
@@ -110,7 +115,7 @@ def test_every_output_gives_the_measured_figures_and_nothing_of_a_model(outputs)
             "88% of the spells of use=meeting, after a mean delay of 2min",
             "False alarms: 3 in 12 days. Whether it detects use=party is not known. "
             "False alarms: none in 12 days.",
-            "replaying 12 days of held-out log",
+            "on 12 days that guided no choice",
         ):
             assert words in found[name].replace("\nroom:", ""), name
     assert re.search(r"room +1.30 of 2 +30.60 of 32 +\d+ +\d+ +measured\n", found["summary"])
@@ -141,12 +146,16 @@ def test_the_tree_merges_ranges_and_has_the_share_of_rows_at_each_leaf(outputs):
         "|  `- from 1 -> party  (5.0% of rows)",
         "`- no reading -> empty",
     ]
-    assert "replaying 1,000 rows" in found["header"]
+    assert "the whole log (1,000 rows with labels)" in found["header"]
 
 
 def test_rows_that_two_paths_share_are_given_to_neither(outputs):
-    outputs(source=RULES.replace("[3, 3, 3, 2]", "[3, 3, 4, 2]"))
-    assert "of rows" not in mdrgen.tree_text("out")
+    tree = outputs(
+        source=RULES.replace("[3, 3, 3, 2]", "[3, 3, 4, 2]"),
+        figures=replace(FIGURES, long_run=None),
+    )["tree"]
+    assert [line.count("%") for line in tree.splitlines() if "meeting" in line] == [0, 0]
+    assert "empty  (70% of rows)" in tree and "party  (5.0% of rows)" in tree
 
 
 def test_a_fitted_controller_has_a_tree_for_each_state(outputs):
@@ -180,3 +189,16 @@ def test_sweep_says_that_it_needs_a_model(outputs):
     outputs()
     with pytest.raises(mdrgen.InputError, match="has no model"):
         mdrgen.sweep_deployment(mdrgen.load_deployment("fit.toml"))
+
+
+@pytest.mark.slow
+def test_a_real_fit_is_reported_with_the_figures_of_its_manifest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = (ROOT / "examples/occupancy_log/training.csv").read_text().splitlines()
+    Path("log.csv").write_text("\n".join(log[:300]))
+    command("fit", "log.csv", "--infer", "room", "--time", "time", "-o", "fit")
+    summary = command("compile", "fit/mdrgen.toml", "-o", "out")
+    words = text(page().find("body/main"))
+    assert not OF_A_MODEL.search(summary + words + mdrgen.tree_text("out"))
+    for each in (summary, words):
+        assert f"balanced accuracy is {agent()['measured']['balanced_accuracy']:.1%}" in each

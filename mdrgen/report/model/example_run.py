@@ -5,12 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mdrgen.arrays import Bools
 from mdrgen.build import SharedTable
-from mdrgen.evaluate.example_run import example_run
-from mdrgen.program.timeline import NONE
+from mdrgen.model.trajectories import Trajectory
+from mdrgen.problem.reference import with_silence
+from mdrgen.program.interpreter import Status, TableRunner
+from mdrgen.program.timeline import NONE, Timeline
 
 _ROUNDS = (120, 480)
 """The least and the most. A longer run would draw a round thinner than a pixel of a phone."""
+
+_BLOCK_ROUNDS, _MOST_BLOCKS = 2**16, 64
+"""The search for a change of the truth ends after about four million rounds: a second or so."""
 
 _MOST_SENSORS = 12
 _COLOURS = ("c4", "c1", "c2", "c3", "c5", "c0")
@@ -33,7 +39,7 @@ def timeline_picture(group: SharedTable, normal: int | None) -> TimelinePicture:
     assert run
     delay = max((event.p95_delay or 0 for event in run.events), default=0)
     rounds = 60 * round(np.clip(max(3 * delay, 12 / run.wakes), *_ROUNDS) / 60)
-    timeline, read = example_run(group.problem, group.diagram, rounds)
+    timeline, read = example_run(group, rounds)
     occurring = sorted({*timeline.truth.tolist(), *timeline.answers.tolist()} - {NONE})
     events = [state for state in occurring if state != normal]
     colours = {state: _COLOURS[at % len(_COLOURS)] for at, state in enumerate(events)}
@@ -47,6 +53,28 @@ def timeline_picture(group: SharedTable, normal: int | None) -> TimelinePicture:
         name = f"Reads {group.program.sensors[index].variable}"
         lanes[name] = _stretches(read[:, index].tolist(), {True: ("read", "")})
     return TimelinePicture(rounds, lanes, list(looks.values()), bool(np.ptp(timeline.truth)))
+
+
+def example_run(group: SharedTable, rounds: int) -> tuple[Timeline, Bools]:
+    """Return consecutive rounds from a fresh start, and (rounds, sensors) of what was read.
+
+    Events are rare, so the rounds are chosen to have the truth change a quarter of the way in.
+    """
+    problem, rng, inferred = group.problem, np.random.default_rng(0), group.program.inferred[0]
+    names = [inferred, *(sensor.variable for sensor in problem.sensors)]
+    world, lead = Trajectory(problem.network, problem.given, names, rng), rounds // 4
+    for _ in range(_MOST_BLOCKS):
+        states = world.draw(_BLOCK_ROUNDS + rounds)
+        truth = states[inferred][lead : lead + _BLOCK_ROUNDS]
+        begins = np.diff(truth, prepend=truth[0]).astype(bool)
+        if (begins := begins & (truth != np.bincount(truth).argmax())).any():
+            break
+    first = int(begins.argmax())
+    states = {name: column[first : first + rounds] for name, column in states.items()}
+    readings = with_silence(problem, states, rounds, rng)
+    found, awake = TableRunner(problem, group.diagram).follow(readings, np.zeros(rounds, bool))
+    answers = np.where(found.status == Status.OK, found.answers[:, 0], NONE)
+    return Timeline(states[inferred], answers, awake), found.read
 
 
 def _stretches(

@@ -1,12 +1,11 @@
 """Runs a table on readings from its model, to see where they lead and how good its answers are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
 
-from mdrgen.analysis.situations import situations
 from mdrgen.arrays import Floats, Ints
 from mdrgen.build import SharedTable
 from mdrgen.certify.controller import networks_at_wake
@@ -18,7 +17,7 @@ from mdrgen.problem.reference import draw, enumerable, evaluate, grid_readings, 
 from mdrgen.program.interpreter import TableDecisions, TableRunner
 from mdrgen.report.markup import Cell, HtmlTable, Row, html_table, share_cell
 from mdrgen.report.tree import Sample
-from mdrgen.text import counted, error_text, percent, percentage
+from mdrgen.text import counted, error_text, percent
 
 _BINS = 10
 
@@ -105,33 +104,18 @@ def wakes_by_state(group: SharedTable, states: Sequence[int]) -> dict[int, Wakes
     return found
 
 
-def against_every_sensor(group: SharedTable, seen: Survey) -> Iterator[HtmlTable]:
-    """Compare a mote's answers with those of reading everything, and any failures with the risk."""
-    yield (_decisions if group.problem.promise.decides else _errors)(group, seen)
-    certificate, risk = group.solution.published, group.problem.promise.risk
-    if certificate.failure_rates and risk:
-        cases = situations(group.problem, certificate.guarantee == "risk-exact")
-        rows: list[Row] = [
-            {
-                "When": case.label,
-                "The promise fails at most": Cell(percentage(rate), "", rate / risk),
-            }
-            for case, rate in zip(cases, certificate.failure_rates, strict=True)
-        ]
-        yield html_table("failures", rows, f"The risk allows {percentage(risk)} in each situation.")
-
-
-def _errors(group: SharedTable, seen: Survey) -> HtmlTable:
+def against_every_sensor(group: SharedTable, seen: Survey) -> HtmlTable:
+    """Compare a mote's answers with those of reading everything."""
+    if group.problem.promise.decides:
+        return _decisions(group, seen)
     bound, tally, rows = group.problem.promise.tolerance, seen.tally, list[Row]()
     for step, share in enumerate(seen.errors.tolist()):
-        cell = Cell(percent(share), bar=share / (seen.errors.max() or 1))
-        span = f"{bound * step / _BINS:.3g} to {bound * (step + 1) / _BINS:.3g}"
-        if step < _BINS:
-            rows.append({"Error": span, "Share of decisions": cell})
-        elif share:
-            rows.append(
-                {"Error": Cell(f"over {bound:g}", style="warning"), "Share of decisions": cell}
-            )
+        span = Cell(f"{bound * step / _BINS:.3g} to {bound * (step + 1) / _BINS:.3g}")
+        if step == _BINS:
+            span = Cell(f"over {bound:g}", style="warning")
+        if step < _BINS or share:
+            bar = Cell(percent(share), bar=share / (seen.errors.max() or 1))
+            rows.append({"Error": span, "Share of decisions": bar})
     text = (
         "The error is how far the answer is from what reading every sensor would give. It is "
         f"{tally.mean_error:.2g} on average, and {error_text(tally.worst_error)} at most."

@@ -22,13 +22,13 @@ _WORK = 40
 
 def affordable_points(problem: Problem, tables: int) -> int:
     """Return how many other values one of this many `tables` can try, in its part of the work."""
-    if problem.remembers or not enumerable(problem):  # Under `errors`, a search can take a minute.
-        return int(tables == 1 and problem.promise.per_reading)
+    least = int(tables == 1 and problem.promise.per_reading)  # Other searches can take a minute.
+    if problem.remembers or not enumerable(problem):
+        return least
     rows = prod(grid_shape(problem))
     work = 1 if rows < 1000 else 6 + min(rows / 2**13, 16) + rows / 2**17
     work *= 1 if problem.promise.risk is None and problem.promise.per_reading else 3
     work *= 1 if problem.settings.flash is None else 4
-    least = int(tables == 1 and problem.promise.per_reading)
     return max(min(round(_WORK / tables / work), MOST_POINTS), least)
 
 
