@@ -64,7 +64,8 @@ def test_parquet(tmp_path):
 @pytest.mark.parametrize("style", [0, 21, 46], ids=["days", "h:mm:ss", "[h]:mm:ss"])
 def test_the_first_visible_sheet_of_cells_with_times_past_a_day(tmp_path, style):
     kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    parts = {"chartsheets/c.xml": "", "worksheets/h.xml": ' state="hidden"', "worksheets/l.xml": ""}
+    parts = {"chartsheets/c.xml": "", "worksheets/h.xml": ' state="hidden"'}
+    parts |= {"worksheets/e.xml": "", "worksheets/l.xml": ""}
     links = "".join(f'<Relationship Id="{p}" Type="{kind}/{p[:-7]}" Target="{p}"/>' for p in parts)
     sheets = "".join(f'<sheet name="{p[-5]}"{s} r:id="{p}"/>' for p, s in parts.items())
     days = np.arange(1, 12) / 4 + 46_000 * (style == 0)
@@ -72,13 +73,15 @@ def test_the_first_visible_sheet_of_cells_with_times_past_a_day(tmp_path, style)
     rows += "".join(f'<row><c s="1"><v>{day}</v></c><c><v>7</v></c></row>' for day in days)
     book = f'<Relationship Id="a" Type="{kind}/officeDocument" Target="xl/workbook.xml"/>'
     formats = f'<cellXfs><xf numFmtId="0"/><xf numFmtId="{style}"/></cellXfs>'
+    one_cell = "<row><c><v>1</v></c></row>"
     files = {
         "_rels/.rels": f"<Relationships>{book}</Relationships>",
         "xl/workbook.xml": f'<workbook xmlns:r="{kind}"><sheets>{sheets}</sheets></workbook>',
         "xl/_rels/workbook.xml.rels": f"<Relationships>{links}</Relationships>",
         "xl/styles.xml": f"<styleSheet>{formats}</styleSheet>",
         "xl/chartsheets/c.xml": "<chartsheet/>",
-        "xl/worksheets/h.xml": "<worksheet><sheetData/></worksheet>",
+        "xl/worksheets/h.xml": f"<worksheet><sheetData>{one_cell}</sheetData></worksheet>",
+        "xl/worksheets/e.xml": "<worksheet><sheetData/></worksheet>",
         "xl/worksheets/l.xml": f"<worksheet><sheetData>{rows}</sheetData></worksheet>",
     }
     with zipfile.ZipFile(tmp_path / "log.xlsx", "w") as packed:

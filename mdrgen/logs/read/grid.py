@@ -258,10 +258,10 @@ def _first_sheet(data: bytes, limit: int) -> Iterator[list[str]]:
         raise OverflowError
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     shown = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
-    index = next(
-        (at for at, s in enumerate(book.sheets_metadata) if (s.typ, s.visible) == shown), 0
-    )
-    sheet = book.get_sheet_by_index(index, load_merged_cells=False)
+    names = (s.name for s in book.sheets_metadata if (s.typ, s.visible) == shown)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    if (sheet := next((sheet for sheet in sheets if sheet.height), None)) is None:
+        return
     if sheet.total_height * sheet.total_width > limit // 16:
         raise OverflowError  # One stray cell far from the rest makes millions of empty ones.
     for row in sheet.to_python(skip_empty_area=False):
