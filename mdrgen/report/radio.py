@@ -1,6 +1,6 @@
 """Who asks whom and how often: a grid, a fleet's map, and one mote's round of messages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from math import ceil, sqrt
 from typing import NamedTuple
@@ -115,9 +115,11 @@ def places(size: int, pairs: Sequence[tuple[int, int]]) -> list[tuple[float, flo
     found = axes[:, :2] * np.sqrt(strengths[:2]) * np.where(axes[0, :2] > 0, -1, 1)
     found *= sqrt(4 * size / np.ptp(found, axis=0).prod())  # Leave room for the links.
     taken: dict[tuple[int, int], tuple[float, float]] = {}
+    searches: dict[tuple[int, int], Iterator[tuple[int, int]]] = {}
     for x, y in np.round(found, 3).tolist():
         rings = ((a, s * (r - abs(a))) for r in count() for a in range(-r, r + 1) for s in (-1, 1))
-        a, b = next((a, b) for a, b in rings if (round(x) + a, round(y) + b) not in taken)
+        steps = searches.setdefault((round(x), round(y)), rings)
+        a, b = next((a, b) for a, b in steps if (round(x) + a, round(y) + b) not in taken)
         taken[round(x) + a, round(y) + b] = x + a, y + b
     left, top = map(min, zip(*taken.values(), strict=True))
     return [(x - left, y - top) for x, y in taken.values()]
