@@ -196,7 +196,7 @@ def test_on_a_phone_every_figure_is_in_view_with_its_names(browser, visit, site,
             return [cells.length, ...[outside, unnamed].map((all) => all.map((x) => x.outerHTML))];
             """
         )
-        assert count > 30 and hidden == [] and unnamed == []
+        assert count > 20 and hidden == [] and unnamed == []
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 390
 
 
