@@ -31,7 +31,7 @@ class Deployment:
     agents: tuple[Agent, ...]
     radio: Radio
     labels: Mapping[str, SensorSpec] = field(default_factory=dict)
-    """How logs give the inferred variables. They have no owner."""
+    """How logs give the inferred variables, where the file says. They have no owner."""
 
     notes: tuple[str, ...] = ()
     """What the file says to no effect, for the user to see."""

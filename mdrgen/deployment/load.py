@@ -222,7 +222,7 @@ def _deployment(
         sensors,
         finished(agents, source, network, settings),
         _radio(top.get("radio")),
-        {name: rules.spec(written[name], "") for name in inferred},
+        {n: rules.spec(written[n], "") for n in inferred if n in rules or not has_model},
         rules.idle(owners) if has_model else (),
         time_column=read_log_options(top).time,
         log_options=read_log_options(top),
