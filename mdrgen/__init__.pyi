@@ -12,8 +12,8 @@ from .deployment.deployment import Deployment as Deployment
 from .deployment.load import load_deployment as load_deployment
 from .deployment.load import load_model as load_model
 from .deployment.load import network_deployment as network_deployment
-from .diff import Difference as Difference
-from .diff import diff_outputs as diff_outputs
+from .diff.run import Difference as Difference
+from .diff.run import diff_outputs as diff_outputs
 from .errors import CheckError as CheckError
 from .errors import InputError as InputError
 from .errors import MdrgenError as MdrgenError

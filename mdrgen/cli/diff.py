@@ -13,10 +13,12 @@ from mdrgen.errors import CheckError
 from mdrgen.text import counted, listing
 
 if TYPE_CHECKING:
-    from mdrgen.diff import Difference
+    from mdrgen.diff.run import Difference
 
 _MOST_SHOWN = 40
 """Rows of a table, or names in a list. More would scroll the verdict's reasons off the screen."""
+
+_UPDATED_FIRST = {"new": "asker", "old": "owner"}
 
 
 @click.command()
@@ -29,7 +31,7 @@ def command(old: Path, new: Path, as_json: bool) -> None:
     Says which motes need new firmware, and which scales, states and indexes changed. Exits 1 if a
     fleet that is partly updated would lose links.
     """
-    from mdrgen.diff import diff_outputs
+    from mdrgen.diff.run import diff_outputs
 
     found = diff_outputs(old, new)
     if as_json:
@@ -55,7 +57,7 @@ def _parts(found: "Difference") -> Iterator[str]:
         title = "Check your drivers, and whatever reads the answers, against these changes:"
         yield _table(title, ("motes", "what", "old", "new"), rows)
     links = [
-        (k.owner, k.asker, listing(k.sensors, 3), _updated_first(k.asker_runs), k.cause)
+        (k.owner, k.asker, listing(k.sensors, 3), _UPDATED_FIRST[k.asker_runs], k.cause)
         for k in found.broken_links
     ]
     if links:
@@ -82,10 +84,6 @@ def _motes(found: "Difference") -> Iterator[str]:
         yield "An added mote's links work once it is installed and its neighbours are updated."
     if found.removed:
         yield f"Removed: {listing(found.removed, _MOST_SHOWN)}"
-
-
-def _updated_first(asker_runs: str) -> str:
-    return "asker" if asker_runs == "new" else "owner"
 
 
 def _table(title: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -57,6 +57,3 @@ def _members(group: str, listed: Entry, names: Names, deployment: Deployment) ->
         for name in physical:
             members[name] = ground_name(group, [found[name][0].binding[p] for p in common])
     return members
-
-
-full_cost = Deployment.full_cost

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mdrgen.diff.pairs import Version
+from mdrgen.diff.versions import Version
 from mdrgen.program.sensors import SensorSpec
 from mdrgen.text import decimal_text
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from mdrgen.diff.pairs import Version
+from mdrgen.diff.versions import Version
 from mdrgen.radio.policy import Link, wire_format
 from mdrgen.radio.wire import link_hash
 from mdrgen.text import listing

@@ -1,13 +1,11 @@
 """Compares two output folders."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdrgen.diff.firmware import Sources
 from mdrgen.diff.interface import Change, changes
 from mdrgen.diff.links import BrokenLink, broken_links
-from mdrgen.diff.pairs import Version, same_motes
+from mdrgen.diff.versions import Version, same_motes
 from mdrgen.output import read_output
 
 
@@ -33,16 +31,19 @@ def diff_outputs(old: Path | str, new: Path | str) -> Difference:
     The folders are only read, and their sources are not needed.
     """
     was, now = (Version(Path(folder), read_output(folder)) for folder in (old, new))
-    pairs, old_sources, new_sources = same_motes(was, now), Sources(was), Sources(now)
-    reflash, unchanged, changed = {}, [], []
+    pairs, reflash, unchanged, changed = same_motes(was, now), {}, [], []
     for before, after in sorted(pairs.items(), key=lambda pair: pair[1]):
         found = changes(was, now, before, after)
         changed += found
-        if old_sources.of_mote(before) == new_sources.of_mote(after):
+        if was.code(before) == now.code(after):
             unchanged.append(now.names[after])
         else:
-            reasons = tuple(_reasons(was, now, before, after, found))
-            reflash[now.names[after]] = reasons or ("generated code",)
+            differs = {
+                "table": _table(was, before) != _table(now, after),
+                "links": _links(was, before) != _links(now, after),
+                "interface": any(change.what != "promise" for change in found),
+            }
+            reflash[now.names[after]] = tuple(filter(differs.get, differs)) or ("generated code",)
     kept = set(pairs.values())
     return Difference(
         reflash,
@@ -52,17 +53,6 @@ def diff_outputs(old: Path | str, new: Path | str) -> Difference:
         tuple(broken_links(was, now, pairs)),
         tuple(changed),
     )
-
-
-def _reasons(
-    old: Version, new: Version, before: int, after: int, found: list[Change]
-) -> Iterator[str]:
-    if _table(old, before) != _table(new, after):
-        yield "table"
-    if _links(old, before) != _links(new, after):
-        yield "links"
-    if any(change.what != "promise" for change in found):
-        yield "interface"
 
 
 def _table(version: Version, place: int) -> bytes | None:

@@ -1,14 +1,12 @@
 """Which answers keep a promise, given the reference."""
 
-from functools import singledispatch
-
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.problem.problem import Problem
-from mdrgen.problem.promise import TIE, Alarm, Bound, MostLikely, Promise
 from mdrgen.problem.reference import Reference
 from mdrgen.program.interpreter import answer_table as answer_table
+from mdrgen.program.promise import TIE, Alarm, Bound, MostLikely
 
 
 def broken(problem: Problem, reference: Reference, answers: Ints) -> Bools:
@@ -16,43 +14,27 @@ def broken(problem: Problem, reference: Reference, answers: Ints) -> Bools:
 
     `answers` is (rows, outputs) of codes under a bound, and (rows, 1) for a decision.
     """
-    wrong = _wrong(problem.promise, problem, reference, answers)
-    wrong |= _by_row(np.logical_or, (answers < 0) | (answers > problem.highest_answer))
+    promise, posterior = problem.promise, reference.posterior
+    wrong = _by_row(np.logical_or, (answers < 0) | (answers > problem.highest_answer))
+    if isinstance(promise, Bound):
+        wrong |= ~(errors(problem, reference, answers) <= promise.bound)
+        for run in problem.distributions:
+            codes = answers[:, run.start : run.stop].astype(np.int64)
+            wrong |= _by_row(np.add, codes) != promise.scale
+    elif isinstance(promise, Alarm):
+        may_raise = posterior >= promise.threshold - max(promise.margin, TIE)
+        may_clear = posterior < promise.threshold - TIE
+        if promise.margin:
+            may_clear |= posterior <= promise.threshold + promise.margin
+        allowed = np.where(alarm_bits(problem, answers), may_raise, may_clear)
+        wrong |= _by_row(np.logical_or, ~allowed)
+    elif isinstance(promise, MostLikely):
+        index = np.clip(answers[:, :1].astype(np.intp), 0, posterior.shape[1] - 1)
+        chosen = np.take_along_axis(posterior, index, axis=1)[:, 0]
+        wrong |= chosen < _by_row(np.maximum, posterior) - max(promise.margin, TIE)
+    else:  # No one answer can break a promise that is about rates.
+        assert not promise.per_reading
     return wrong & (reference.mass > 0)
-
-
-@singledispatch
-def _wrong(promise: Promise, problem: Problem, reference: Reference, answers: Ints) -> Bools:
-    """A promise that is about rates cannot be broken by any one answer."""
-    assert not promise.per_reading
-    return np.zeros(len(answers), bool)
-
-
-@_wrong.register
-def _outside_bound(promise: Bound, problem: Problem, reference: Reference, answers: Ints) -> Bools:
-    wrong = ~(errors(problem, reference, answers) <= promise.bound)
-    for run in problem.distributions:
-        codes = answers[:, run.start : run.stop].astype(np.int64)
-        wrong |= _by_row(np.add, codes) != promise.scale
-    return wrong
-
-
-@_wrong.register
-def _wrong_alarm(promise: Alarm, problem: Problem, reference: Reference, answers: Ints) -> Bools:
-    posterior = reference.posterior
-    may_raise = posterior >= promise.threshold - max(promise.margin, TIE)
-    may_clear = posterior < promise.threshold - TIE
-    if promise.margin:
-        may_clear |= posterior <= promise.threshold + promise.margin
-    return _by_row(np.logical_or, np.where(alarm_bits(problem, answers), ~may_raise, ~may_clear))
-
-
-@_wrong.register
-def _unlikely(promise: MostLikely, problem: Problem, reference: Reference, answers: Ints) -> Bools:
-    posterior = reference.posterior
-    index = np.clip(answers[:, :1].astype(np.intp), 0, posterior.shape[1] - 1)
-    chosen = np.take_along_axis(posterior, index, axis=1)[:, 0]
-    return chosen < _by_row(np.maximum, posterior) - max(promise.margin, TIE)
 
 
 def errors(problem: Problem, reference: Reference, answers: Ints) -> Floats:

@@ -19,7 +19,7 @@ class Tally:
 
     def __init__(self, problem: Problem, situations: Sequence[Situation] = ()) -> None:
         self.problem, self.situations = problem, situations
-        self.weight = self.answered = self.missing = self.failed = 0.0
+        self.weight = self.answered = self.failed = 0.0
         self.worst_error = self._error = self._disagreed = 0.0
         self._reads = np.zeros(len(problem.sensors))
         self._paid = np.zeros(len(problem.costs.charges))
@@ -37,7 +37,6 @@ class Tally:
         decisions, posterior = batch.decisions, batch.reference.posterior
         self.add_reads(weights, decisions.read)
         self.add_answers(weights, decisions.answers, posterior, batch.answered)
-        self.missing += _sum(weights, decisions.missing)
         self.failed += _sum(weights, batch.failures)
         if self.problem.promise.decides:
             differing = batch.failures
@@ -95,10 +94,6 @@ class Tally:
     def charge_rates(self) -> list[float]:
         """How often each of `problem.costs.charges` is paid."""
         return (self._paid / self.weight).tolist()
-
-    @property
-    def ask_rates(self) -> list[float]:
-        return (self._paid[list(self.problem.requests)] / self.weight).tolist()
 
     @property
     def cost(self) -> float:

@@ -1,4 +1,4 @@
-"""Adds up consecutive rounds: errors, wakes, changes of answer, false alarms and delays.
+"""Adds up consecutive rounds: wakes, changes of answer, false alarms and delays.
 
 The definitions are those of the certificate. A *spell* is a run of rounds with one true state. It
 is *detected* in the first of those rounds in which that state is the standing answer.
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.arrays import Bools, Ints
 
 NONE = -1
 """In place of a state: the truth is unknown, or the mote has no answer."""
@@ -49,9 +49,6 @@ class TimelineTally:
         self.changes = 0
         """Changes from one answer to another, even with unanswered rounds in between."""
 
-        self.confusion = np.zeros((states, states + 1), np.int64)
-        """Rounds by their true state and their answer. The last column is for no answer."""
-
         self._spells, self._false_alarms = np.zeros((2, states), np.int64)
         self._delays: list[tuple[Ints, Ints]] = []
         # Of each mote's latest round: its truth, the last answer given, for how many rounds the
@@ -67,10 +64,7 @@ class TimelineTally:
             return fresh
         self.rounds += truth.size
         self.wakes += int(np.count_nonzero(timeline.awake))
-        states, known = len(self.confusion), truth >= 0
-        cells = truth.astype(np.intp) * (states + 1) + np.where(answers < 0, states, answers)
-        self.confusion += np.bincount(cells[known], None, self.confusion.size).reshape(states, -1)
-
+        states, known = len(self._spells), truth >= 0
         given = held(np.maximum(answers, NONE), (answers >= 0) | fresh, self._answer)
         before = _shifted(given, self._answer)
         changed = (given != before) & (before >= 0) & ~fresh
@@ -100,12 +94,6 @@ class TimelineTally:
         lasts = np.append(firsts[1:], len(starts)) - 1
         self._truth, self._age = truth[:, -1], (age + ends - starts)[lasts]
         self._detected = (detected | new)[lasts]
-
-    @property
-    def recall(self) -> Floats:
-        """For each state, the share of its rounds in which it is the answer; NaN if it has none."""
-        totals = self.confusion.sum(axis=1)
-        return self.confusion.diagonal() / np.where(totals > 0, totals, np.nan)
 
     def spells(self, state: int) -> Spells:
         pieces = [delays[states == state] for states, delays in self._delays]

@@ -19,6 +19,7 @@ from mdrgen.program.counterexample import beside_table
 from mdrgen.program.interpreter import Decisions, Interpreter, TableRunner
 from mdrgen.program.significance import exceeds
 from mdrgen.radio.policy import MoteLinks, needed_requests
+from mdrgen.simulate.conditions import Conditions
 from mdrgen.simulate.engine import ANSWER, COUNT, MISSING, MOTE, REQUESTS, ROUND, STATUS, Collected
 from mdrgen.simulate.result import COST, ERROR_RATE, Effort, Figure, SituationResult, TableResult
 from mdrgen.text import counted
@@ -33,26 +34,26 @@ class Audit:
     def __init__(
         self,
         build: Build,
-        table: SharedTable,
         members: Sequence[int],
         as_modelled: bool,
-        through_time: bool,
-        dead_sensors: bool = False,
+        conditions: Conditions,
+        truths: Sequence[str],
     ) -> None:
-        """`as_modelled` says that their peers are silent exactly as often as the model has it."""
-        self._build, self.members, self._certificate = build, members, table.solution.published
+        """`as_modelled` says that their sensors are silent exactly as often as in the model."""
+        self._motes, self.members = build.motes, members
+        self._names = tuple(build.motes[node].agent.name for node in members)
+        self._shared = table = SharedTable([*self._names], [*members], build.motes[members[0]])
+        self._certificate = table.solution.published
         # The posterior is the same at any loss, but at a loss of 0 silence would be impossible.
         lossy = tuple(replace(peer, loss=0.5) for peer in table.problem.peers)
         self._problem = problem = replace(table.problem, peers=lossy)
-        if dead_sensors:
+        if conditions.dead_sensors:
             self._problem = problem = problem.with_any_silence()
         self._guarantee = guarantee = self._certificate.guarantee
         self._program = program = table.program
         self._table, self._interpreter = TableRunner(program, program.graph), Interpreter(program)
         items = [item for item in program.account.items if item.kind == "request"]
-        self._pushed = {
-            items[request]: pushed for request, pushed in needed_requests(program).items()
-        }
+        self._requested = [items[n] for n, pushed in needed_requests(program).items() if not pushed]
         risky = guarantee in ("risk-exact", "risk-sampled")
         by_rates = risky or not problem.promise.per_reading
         self._tested = as_modelled if by_rates else guarantee == "always"
@@ -60,7 +61,7 @@ class Audit:
         self._totals = np.zeros(6)
         """Decisions, those with no answer, those that met silence, reads, requests and cost."""
 
-        relaxation = relaxation_rounds(problem.network, problem.given) if through_time else 0
+        relaxation = relaxation_rounds(problem.network, problem.given) if truths else 0
         self._stretch = max(1, ceil(_RELAXATIONS * relaxation))
         """So many rounds count as one trial."""
 
@@ -93,19 +94,14 @@ class Audit:
         readings = records[:, start : start + program.readable + program.remembers]
         readings = readings.astype(np.int32 if program.remembers else np.int16)
         answers, due = records[:, ANSWER:start].astype(np.int64), self._table.decide(readings)
-        return (
-            readings,
-            Decisions(records[:, STATUS], answers, records[:, MISSING] != 0, due.read),
-            due,
-        )
+        found = Decisions(records[:, STATUS], answers, records[:, MISSING] != 0, due.read)
+        return readings, found, due
 
     def _count(self, records: Ints, readings: Ints, found: Decisions, due: Decisions) -> Floats:
         """Compare records with the table and add them up. Return what each one's wake costs."""
         program, awake = self._program, np.ones(len(records), bool)
         paid = program.account.paid(self._interpreter.inputs_read(due.read, awake), awake, ~awake)
-        requests = sum(
-            (paid[item] for item, pushed in self._pushed.items() if not pushed), awake * 0
-        )
+        requests = sum((paid[item] for item in self._requested), np.zeros(len(records), int))
         differs = found.differ_from(due)
         for row in np.flatnonzero(differs | (requests != records[:, REQUESTS])).tolist():
             what = f"sends {counted(int(records[row, REQUESTS]), 'request')}, not {requests[row]}"
@@ -115,7 +111,7 @@ class Audit:
             place, mote = self._place(records[row])
             lines = beside_table(mote.program or program, readings, found, due, row)
             raise CheckError(f"{place}: the C {what}{lines}")
-        costs = sum((item.price * when for item, when in paid.items()), awake * 0.0)
+        costs = sum((item.price * when for item, when in paid.items()), np.zeros(len(records)))
         reads = due.read[:, : program.readable].sum(axis=1)
         columns = awake, found.status != 0, found.missing, reads, requests, costs
         self._totals += np.einsum("cr,r->c", np.array(columns, float), records[:, COUNT])
@@ -134,7 +130,7 @@ class Audit:
             failures, trials = tally.failing[index], tally.arising[index]
             if exceeds(failures, trials, risk, together, doubt):
                 raise CheckError(
-                    f"{self._names()[0]}: when {case.label}, the promise fails in "
+                    f"{self._names[0]}: when {case.label}, the promise fails in "
                     f"{failures / trials:.2%} of {trials:,.0f} decisions, which is over the risk "
                     f"{risk:g}; for example{tally.examples[index].example(0)}"
                 )
@@ -147,7 +143,7 @@ class Audit:
     def _worse(self, figure: Figure) -> CheckError:
         when = f" when {self._problem.inferred[0]}={figure.state}" if figure.state else ""
         return CheckError(
-            f"{self._names()[0]}: its {figure.name}{when} is {figure.observed:.4g} over "
+            f"{self._names[0]}: its {figure.name}{when} is {figure.observed:.4g} over "
             f"{figure.count:,.0f} rounds, and chance cannot explain how far that is above the "
             f"certified {figure.certified:.4g}"
         )
@@ -161,20 +157,14 @@ class Audit:
     def _error_figures(self, errors: Floats, trials: Floats) -> list[Figure]:
         certificate, rounds = self._certificate, float(trials.sum())
         assert certificate.accuracy is not None
-        states = self._problem.inferred_states
-        by_state = zip(
-            states, errors.tolist(), trials.tolist(), certificate.error_rates, strict=True
-        )
-        return [
-            *(
-                Figure(ERROR_RATE, s, wrong / n if n else None, due, n)
-                for s, wrong, n, due in by_state
-            ),
-            Figure(
-                ERROR_RATE, None, float(errors.sum()) / rounds, 1 - certificate.accuracy, rounds
-            ),
-            Figure(COST, None, self._cost(), certificate.expected_cost, rounds),
+        states = [*self._problem.inferred_states, None]
+        wrongs, counts = [*errors.tolist(), float(errors.sum())], [*trials.tolist(), rounds]
+        certified = [*certificate.error_rates, 1 - certificate.accuracy]
+        figures = [
+            Figure(ERROR_RATE, state, wrong / count if count else None, due, count)
+            for state, wrong, count, due in zip(states, wrongs, counts, certified, strict=True)
         ]
+        return [*figures, Figure(COST, None, self._cost(), certificate.expected_cost, rounds)]
 
     def _cost(self) -> float:
         return float(self._totals[-1] / self._totals[0])
@@ -189,7 +179,7 @@ class Audit:
         seen = zip(tally.situations, tally.arising.tolist(), tally.failing.tolist(), strict=True)
         decisions, unanswered, missing = map(round, self._totals[:3].tolist())
         return TableResult(
-            self._names(),
+            self._names,
             str(promise),
             self._guarantee,
             decisions,
@@ -204,10 +194,7 @@ class Audit:
             tuple(self._figures()),
         )
 
-    def _names(self) -> tuple[str, ...]:
-        return tuple(self._build.motes[node].agent.name for node in self.members)
-
     def _place(self, record: Ints) -> tuple[str, Mote]:
         """Return where a record first came, and the mote in whose names to describe it."""
-        mote = self._build.motes[record[MOTE]]
+        mote = self._motes[record[MOTE]]
         return f"{mote.agent.name}, round {int(record[ROUND]) + 1:,}", mote

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from mdrgen.arrays import Floats, Ints
-from mdrgen.build import Build, SharedTable
+from mdrgen.build import Build
 from mdrgen.certify.controller import measure_controller
 from mdrgen.program.interpreter import Status
 from mdrgen.program.significance import exceeds_in_stretches
 from mdrgen.program.timeline import NONE, Timeline, TimelineTally, held
 from mdrgen.radio.policy import MoteLinks
 from mdrgen.simulate.audit import Audit
+from mdrgen.simulate.conditions import Conditions
 from mdrgen.simulate.engine import Collected
 from mdrgen.simulate.result import CHANGES, WAKES, Effort, Figure, TableResult
 
@@ -26,15 +27,17 @@ class ControllerAudit(Audit):
     def __init__(
         self,
         build: Build,
-        table: SharedTable,
         members: Sequence[int],
         as_modelled: bool,
-        truths: Sequence[int],
-        rounds: int,
+        conditions: Conditions,
+        truths: Sequence[str],
     ) -> None:
-        """`truths` has, for each member, the column of a world that holds what it infers."""
-        super().__init__(build, table, members, as_modelled, through_time=True)
-        self._shared, self._truths, self._round = table, list(truths), 0
+        super().__init__(build, members, as_modelled, conditions, truths)
+        table, rounds, self._round = self._shared, conditions.rounds, 0
+        columns = {name: at for at, name in enumerate(truths, len(build.deployment.sensors))}
+        self._truths = [columns[build.motes[node].agent.targets[0].variable] for node in members]
+        """For each member, the column of a world that holds what it infers."""
+
         shortest = self._stretch + 4 * max(sleep for _, sleep, _ in table.diagram.answers)
         needed = _FEWEST_STRETCHES * shortest
         self._needed = needed if as_modelled and rounds < needed else None

@@ -1,6 +1,6 @@
 """Drives host/mdr_simulate.c: describes the motes to it, feeds it worlds, collects decisions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,11 +85,11 @@ class Engine:
         self,
         build: Build,
         nodes: Sequence[MoteLinks],
-        groups: Sequence[int],
+        groups: Mapping[int, int],
         conditions: Conditions,
         truths: int,
     ) -> None:
-        """`truths` counts the columns of a world after its sensors, which controllers infer."""
+        """`groups` has each live mote's audit. `truths` counts what controllers infer."""
         motes = build.motes
         self._names = [mote.agent.name for mote in motes]
         self._columns = len(build.deployment.sensors) + truths
@@ -166,15 +166,15 @@ def answer_columns(mote: Mote) -> int:
 
 
 def _descriptions(
-    build: Build, nodes: Sequence[MoteLinks], groups: Sequence[int], dead: Sequence[str]
+    build: Build, nodes: Sequence[MoteLinks], groups: Mapping[int, int], dead: Sequence[str]
 ) -> list[int]:
     """Return each mote's `description`. Owners come from the programs, not from the policy."""
     places = {mote.agent.name: node for node, mote in enumerate(build.motes)}
     columns = {name: column for column, name in enumerate(build.deployment.sensors)}
     words, gone = [], set(dead)
-    for mote, node, group in zip(build.motes, nodes, groups, strict=True):
+    for place, (mote, node) in enumerate(zip(build.motes, nodes, strict=True)):
         used, requests = (mote.program.readable, mote.program.requests) if mote.program else (0, ())
-        words += [mote.node, group, mote.agent.name in gone, Gives.of(mote)]
+        words += [mote.node, groups.get(place, 0), mote.agent.name in gone, Gives.of(mote)]
         words += [answer_columns(mote), len(mote.sensors), used, len(requests)]
         words += [columns[name] for name in mote.sensors]
         carried = {sensor: n for n, request in enumerate(requests, 1) for sensor in request}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mdrgen.certify.certificate import Guarantee
+from mdrgen.program.evidence import Guarantee
 from mdrgen.simulate.conditions import Conditions
 from mdrgen.simulate.engine import Traffic
 

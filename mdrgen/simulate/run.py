@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from mdrgen.build import Build, SharedTable, shared_tables
+from mdrgen.build import Build, shared_tables
 from mdrgen.errors import InputError, Place
 from mdrgen.output import read_output
 from mdrgen.output.sources import check_sources
+from mdrgen.program.program import Program
 from mdrgen.program.significance import DOUBT
 from mdrgen.progress import Progress, quiet
-from mdrgen.radio.policy import MoteLinks, policy
+from mdrgen.radio.policy import policy
 from mdrgen.simulate.audit import Audit
-from mdrgen.simulate.conditions import Conditions, what_is_dead
+from mdrgen.simulate.conditions import Conditions, what_is_dead, worlds
 from mdrgen.simulate.controllers import ControllerAudit
 from mdrgen.simulate.engine import GROUP, Engine
 from mdrgen.simulate.result import Effort, Simulation
-from mdrgen.simulate.worlds import worlds
 from mdrgen.verify.agents import c_agents, deduplicated
 from mdrgen.verify.dead_inputs import DeadInputs
 from mdrgen.verify.motes import fleet_program, lone_program, own_programs, running_programs
@@ -72,9 +72,7 @@ def simulate_output(
         programs = [fleet_program(agents) if fleet else lone_program(agents[0])]
     else:
         programs = own_programs(deduplicated(agents, folder), tables_built=False)
-    engine = Engine(
-        build, nodes, [groups.get(n, 0) for n in range(len(nodes))], conditions, len(truths)
-    )
+    engine = Engine(build, nodes, groups, conditions, len(truths))
     with running_programs("mdr_simulate.c", programs, folder, engine.shared_bytes) as child:
         for collected in engine.run(child, worlds(build.deployment, truths, conditions, progress)):
             for group, audit in enumerate(audits):
@@ -83,13 +81,14 @@ def simulate_output(
     for audit in audits:
         audit.check_rates(DOUBT / tests)
     tables = tuple(audit.result() for audit in audits)
+    efforts = [astuple(audit.effort(nodes[audit.members[0]])) for audit in audits]
     return Simulation(
         conditions,
         len(nodes),
         sum(table.decisions for table in tables),
         sum(table.no_reading for table in tables),
         max((t.worst_error for t in tables if t.worst_error is not None), default=None),
-        _effort(audits, nodes),
+        Effort(*np.average(efforts, 0, [len(audit.members) for audit in audits]).tolist()),
         _everything(build, list(groups)),
         engine.traffic,
         tables,
@@ -100,44 +99,32 @@ def _audits(build: Build, conditions: Conditions, truths: Sequence[str]) -> list
     """Group live motes by table. For a promise about rates, those that hear less go apart."""
     dead, audits = set(conditions.dead), list[Audit]()
     same_radio = conditions.loss == build.deployment.radio.loss and not conditions.delay
-    columns = {name: column for column, name in enumerate(truths, len(build.deployment.sensors))}
     for table in shared_tables(build):
-        promise, members = table.problem.promise, dict[bool, dict[int, str]]()
+        promise, members = table.program.promise, dict[bool, list[int]]()
+        by_rates = promise.risk or not promise.per_reading
         for node in table.nodes:
-            mote = build.motes[node]
-            if mote.problem and mote.agent.name not in dead:
-                peers = mote.problem.peers if promise.risk or not promise.per_reading else ()
-                as_modelled = all(same_radio and peer.name not in dead for peer in peers)
-                if mote.program and (dead or conditions.dead_sensors):
-                    silent = _check_dead(DeadInputs(mote.program), table, conditions)
-                    as_modelled &= not (silent and (promise.risk or not promise.per_reading))
-                members.setdefault(as_modelled, {})[node] = mote.problem.inferred[0]
-        for as_modelled, inferred in members.items():
-            group = build, table, list(inferred), as_modelled
-            if table.problem.remembers:
-                true = [columns[name] for name in inferred.values()]
-                audits.append(ControllerAudit(*group, true, conditions.rounds))
-            else:
-                audits.append(Audit(*group, bool(truths), bool(conditions.dead_sensors)))
+            if (program := build.motes[node].program) and program.name not in dead:
+                peers = {program.sensors[request[0]].owner for request in program.requests}
+                silenced = (dead or conditions.dead_sensors) and _check_dead(program, conditions)
+                hears_less = silenced or (peers and (peers & dead or not same_radio))
+                members.setdefault(not (by_rates and hears_less), []).append(node)
+        kind = ControllerAudit if table.program.remembers else Audit
+        audits += [kind(build, nodes, like, conditions, truths) for like, nodes in members.items()]
     return sorted(audits, key=lambda audit: audit.members[0])
 
 
-def _check_dead(mote: DeadInputs, table: SharedTable, conditions: Conditions) -> bool:
+def _check_dead(program: Program, conditions: Conditions) -> bool:
     """Refuse a mote with a period that goes blind, and say whether it has lost any sensor."""
+    mote = DeadInputs(program)
     lost = {name: mote.inputs.get(name) for name in conditions.dead_sensors}
     lost |= {name: sensors for name, sensors in mote.peers.items() if name in conditions.dead}
     names = [name for name, sensors in lost.items() if sensors]
     # A promise about each reading is checked in each round. With several inputs gone, a table may
     # rightly give one answer for all that the others can read.
-    several = len(names) > 1 and table.problem.promise.per_reading
-    if names and table.problem.settings.period is not None and not several:
+    several = len(names) > 1 and program.promise.per_reading
+    if names and program.settings.period is not None and not several:
         mote.check(names, frozenset().union(*filter(None, lost.values())))
     return bool(names)
-
-
-def _effort(audits: Sequence[Audit], nodes: Sequence[MoteLinks]) -> Effort:
-    efforts = [astuple(audit.effort(nodes[audit.members[0]])) for audit in audits]
-    return Effort(*np.average(efforts, 0, [len(audit.members) for audit in audits]).tolist())
 
 
 def _everything(build: Build, deciding: Sequence[int]) -> Effort:

@@ -1,6 +1,7 @@
 """Checks each mote's radio against the policy and the wire format, by acting as its neighbours."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -90,18 +91,14 @@ class _Script:
     ) -> None:
         index = {name: sensor for sensor, name in enumerate(mote.sensors)}
         arities = np.array([len(spec.states) for spec in mote.specs], int)
-        links = {
-            link: [index[name] for name in link.sensors] for link in (*node.asks, *node.serves)
-        }
+        links = {k: [index[name] for name in k.sensors] for k in (*node.asks, *node.serves)}
         before = 2 + max(map(len, links.values()), default=0)
         world = rng.integers(arities, size=(before + len(paths), len(arities)))
         world[0] = arities - 1
         for carried in links.values():
             world[2 + np.arange(len(carried)), carried] = SILENT
-        paths, used = (
-            np.pad(paths, [(before, 0), (0, 0)], constant_values=UNREAD),
-            paths.shape[1] - 1,
-        )
+        used = paths.shape[1] - 1
+        paths = np.pad(paths, [(before, 0), (0, 0)], constant_values=UNREAD)
         np.copyto(world[:, :used], paths[:, :used], where=paths[:, :used] != UNREAD)
         self._mote, self._states = mote, np.maximum(paths[:, -1], 0)
 
@@ -121,23 +118,14 @@ class _Script:
             readings = np.column_stack([sensors["known"][:, :used], self._states])
             due = table.decide(readings[:, : used + mote.program.remembers])
             self._words = np.column_stack([due.status, due.missing, due.answers])
-        self._packets = [
-            [
-                packet
-                for link, carried in links.items()
-                for packet in _packets(
-                    build, link, number, [(row[i], int(arities[i])) for i in carried]
-                )
-            ]
-            for number, row in enumerate(world.tolist(), _FIRST_ROUND)
-        ]
+        self._packets: list[list[_Packet]] = []
+        for number, row in enumerate(world.tolist(), _FIRST_ROUND):
+            fields = list(zip(row, arities.tolist(), strict=True))
+            sent = (_packets(build, k, number, [fields[i] for i in links[k]]) for k in links)
+            self._packets.append([*chain.from_iterable(sent)])
         self._slots = len(links) + 1
-        self.size = (
-            32
-            + self._words.nbytes
-            + sensors.nbytes
-            + 2 * len(world) * self._slots * _PACKET.itemsize
-        )
+        mailboxes = 2 * len(world) * self._slots * _PACKET.itemsize
+        self.size = 32 + self._words.nbytes + sensors.nbytes + mailboxes
 
     def faults(self, child: Child, in_fleet: int, place: int) -> Iterator[str]:
         """Run the rounds, and describe what goes otherwise."""
@@ -146,15 +134,8 @@ class _Script:
         inbox, outbox = np.zeros((2, rounds, self._slots), _PACKET)
         for row, packets in zip(inbox, arriving, strict=True):
             row[: len(packets)] = [(to, len(data), data) for to, data in packets]
-        job = [
-            rounds,
-            _FIRST_ROUND,
-            len(mote.specs),
-            self._slots,
-            width - 2,
-            Gives.of(mote),
-            mote.node,
-        ]
+        sizes = len(mote.specs), self._slots, width - 2
+        job = [rounds, _FIRST_ROUND, *sizes, Gives.of(mote), mote.node]
         words, sensors = np.zeros((rounds, width), np.uint32), self._sensors.copy()
         words[:, 0] = self._states
         try:
@@ -169,11 +150,8 @@ class _Script:
         for row, slot in np.argwhere(inbox["length"]):
             yield f"does not accept a packet of the policy: {arriving[row][slot][1].hex(' ')}"
         for row, sensor in np.argwhere(sensors != self._sensors):
-            (_, known, port), (_, truth, right_port) = (
-                sensors[row, sensor],
-                self._sensors[row, sensor],
-            )
-            spec = mote.specs[sensor]
+            spec, (_, known, port) = mote.specs[sensor], sensors[row, sensor]
+            _, truth, right_port = self._sensors[row, sensor]
             if port != right_port:
                 yield f"is told that {spec.name} has port {port}, not {right_port}"
             yield f"has {describe_reading(spec, known)} in place of {describe_reading(spec, truth)}"

@@ -77,7 +77,7 @@ class RowMaker:
         return values
 
     def _rows(self, paths: Ints, values: Ints) -> StepRows:
-        """Give the sensors their values in turn. Signals that have less freedom come earlier."""
+        """Give the sensors their values in turn. Signals with fewer unknowns come earlier."""
         program, count, unknowns = self._program, len(paths), self._unknowns
         rows = np.zeros((count, len(self._limits)), np.int64)
         raw, averages = np.hsplit(rows, [len(program.inputs)])
@@ -85,24 +85,13 @@ class RowMaker:
             low, high = np.clip([-_MODERATE, _MODERATE], *limits)
             column[:] = self._rng.integers(low, high + 1, count)
         averages[:] = raw[:, [number for number, _ in program.averages]] << 16
-        fixed, operands = (
-            np.zeros(rows.shape, bool),
-            {n for s in unknowns for n in program.operands[s]},
-        )
-
-        def freedom(sensor: int) -> tuple[bool, bool, int]:
-            return (
-                sensor in unknowns,
-                program.average_of(sensor) is not None,
-                len(unknowns.get(sensor, ())),
-            )
-
-        for sensor in sorted(range(program.readable), key=freedom):
-            value, first, own = (
-                values[:, sensor],
-                program.operands[sensor][0],
-                unknowns.get(sensor, []),
-            )
+        fixed = np.zeros(rows.shape, bool)
+        operands = {number for sensor in unknowns for number in program.operands[sensor]}
+        averaged = {s for s in unknowns if program.average_of(s) is not None}
+        derived = sorted(unknowns, key=lambda s: (s in averaged, len(unknowns[s])))
+        for sensor in [*(s for s in range(program.readable) if s not in unknowns), *derived]:
+            value, first = values[:, sensor], program.operands[sensor][0]
+            own = unknowns.get(sensor, [])
             needed = (paths[:, sensor] != UNREAD) | (first not in operands)
             direct = needed & ((value == NO_VALUE) | (not own))
             raw[direct, first], fixed[direct, first] = value[direct], True

@@ -28,7 +28,6 @@ def counted_by_hand(truth, answers, fresh):
             if answer >= 0 and last_answer not in (-1, answer):
                 counts["changes"] += 1
                 counts["false alarms", answer] += true not in (-1, answer)
-            counts[true, answer] += 1
             last_truth, last_answer = true, (answer if answer >= 0 else last_answer)
     return counts, delays
 
@@ -46,9 +45,6 @@ def test_a_run_in_pieces_adds_up_as_a_loop_over_its_rounds_does(motes):
     assert (tally.rounds, tally.wakes) == (900 * motes, awake.sum())
     assert tally.changes == counts["changes"]
     for state in range(3):
-        rounds = [counts[state, answer] for answer in (0, 1, 2, -1)]
-        assert tally.confusion[state].tolist() == rounds
-        assert tally.recall[state] == rounds[state] / sum(rounds)
         spells, due = tally.spells(state), sorted(delays[state])
         assert (spells.count, spells.detected) == (counts["spells", state], len(due))
         assert spells.false_alarms == counts["false alarms", state]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mdrgen.build import with_solution
 from mdrgen.compiler import solve
 from mdrgen.errors import CheckError
 from mdrgen.model.network import Network, Variable
@@ -31,7 +32,7 @@ def with_diagram(build, diagram):
     """The build, with its certificate kept and its table replaced."""
     solution = build.motes[0].solution
     wrong = replace(solution, table=encodings(diagram, build.motes[0].problem)[0])
-    return replace(build, motes=tuple(replace(mote, solution=wrong) for mote in build.motes))
+    return replace(build, motes=tuple(with_solution(mote, wrong) for mote in build.motes))
 
 
 @needs("arm-none-eabi-gcc")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints, distinct_rows
+from mdrgen.arrays import Bools, Floats, Ints, distinct_rows
 from mdrgen.logs.replay.rounds import Rounds
 from mdrgen.logs.replay.scores import questions
 from mdrgen.program.interpreter import Status
@@ -32,7 +32,7 @@ def place_columns(rounds: Rounds) -> Iterator[Cells]:
 
 
 def agent_columns(
-    program: Program, steps: Steps, costs: Floats, labels: Mapping[str, Ints]
+    program: Program, steps: Steps, changed: Bools, labels: Mapping[str, Ints]
 ) -> Iterator[Cells]:
     statuses = [status.in_c for status in Status]
     yield "status", statuses, np.minimum(steps.status, Status.UNKNOWN)
@@ -49,10 +49,11 @@ def agent_columns(
     if program.remembers:
         yield "awake", None, steps.awake.astype(int)
     yield "reads", None, steps.read.sum(axis=1)
-    examples, kinds = distinct_rows(steps.read.T, len(costs))
+    examples, kinds = distinct_rows(steps.read.T, len(changed))
     names = np.array([spec.variable for spec in program.inputs], object)
     yield "sensors", [" | ".join(names[row]) for row in steps.read[examples]], kinds
-    yield "cost", *_decimals(costs)
+    paid = program.account.paid(steps.read, steps.awake, changed)
+    yield "cost", *_decimals(sum((i.price * paid[i] for i in paid), np.zeros(len(changed))))
 
 
 def csv_text(columns: Sequence[Cells]) -> str:

@@ -157,12 +157,8 @@ def replay_log(
             agents.append(summary)
             measured[program.name] = program.account.activity(steps.read, steps.awake, changed)
             if rows_file is not None:
-                paid = program.account.paid(steps.read, steps.awake, changed)
-                costs = np.sum(
-                    [item.price * when for item, when in paid.items()], axis=0, dtype=float
-                )
                 prefix = f"{program.name} " if len(programs) > 1 else ""
-                for heading, texts, codes in agent_columns(program, steps, costs, rounds.labels):
+                for heading, texts, codes in agent_columns(program, steps, changed, rounds.labels):
                     cells.append((prefix + heading, texts, codes))
     gates.require_rows([own for agent in agents for own in agent.scores])
     if rows_file is not None:
@@ -187,18 +183,14 @@ def _summary(mote: Mote, steps: Steps, rounds: Rounds, gates: Gates) -> tuple[Ag
     proof = mote.solution.published if verdict else None
     evidence, expected = proof or mote.solution.evidence, mote.activity
     posterior = verdict.posterior if verdict else None
-    scores, changes = zip(
-        *(score(q, evidence, steps, rounds, posterior) for q in questions(program)), strict=True
-    )
-    changed = np.logical_or.reduce(changes)
+    scored = [score(each, evidence, steps, rounds, posterior) for each in questions(program)]
+    scores, changed = tuple(own for own, _ in scored), np.any([when for _, when in scored], axis=0)
     seen = program.account.activity(steps.read, steps.awake, changed)
     spent = tuple(expenses(program, seen, expected))
     rates = [each.expected_rate for each in spent if each.kind == "sensor"]
     sensors = len(set().union(*program.account.items.values()))
-    reads, everything = (
-        float(steps.read.sum() / len(rounds)),
-        full_cost(seen.rates, program.name, program.radio_cost),
-    )
+    reads = float(steps.read.sum() / len(rounds))
+    everything = full_cost(seen.rates, program.name, program.radio_cost)
     expected_reads = None if None in rates else sum(filter(None, rates), 0.0)
     long_run = None if isinstance(evidence, Unmeasured) else evidence.long_run
     reasons = [verdict.complaint] if verdict and verdict.complaint else []

@@ -5,7 +5,7 @@ from math import isclose
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Ints
+from mdrgen.arrays import Bools, Ints, distinct_rows
 from mdrgen.build import SharedTable
 from mdrgen.errors import CheckError
 from mdrgen.evaluate.batch import Batch
@@ -89,9 +89,7 @@ def _taken_are_possible(batch: Batch, rows: Ints) -> Bools:
     if not len(rows):
         return np.zeros(0, bool)
     taken = np.where(batch.decisions.read[rows], batch.readings[rows], SILENT).astype(np.int16)
-    # Few paths stand behind many rows, and numpy finds equal rows fastest as single values.
-    packed = np.ascontiguousarray(taken).view(f"V{taken[0].nbytes}").ravel()
-    _, firsts, inverse = np.unique(packed, return_index=True, return_inverse=True)
+    firsts, inverse = distinct_rows(taken.T, len(taken))  # Few paths stand behind many rows.
     problem = batch.problem
     sensors = [sensor.variable for sensor in problem.sensors]
     logs = log_joint_rows(problem.network, [], sensors, taken[firsts], problem.given)

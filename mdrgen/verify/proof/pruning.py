@@ -5,6 +5,7 @@ that was wrongly dropped. This check asks the deployment's whole network instead
 independence fails on almost any readings, so a few rows are enough.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -84,14 +85,13 @@ class _Comparison:
     ) -> None:
         problem = mote.problem
         assert problem
-        self._deployment, self._owner = deployment, mote.agent.name
+        self._deployment, self._owner, self._worlds = deployment, mote.agent.name, worlds
         self._split = bool(mote.solution and mote.solution.requests)
         self._kept = [sensor.variable for sensor in problem.sensors]
         self._targets = tuple(map(Target, problem.inferred))
         self._settings = Settings(joint=problem.settings.joint)
-        self._worlds = worlds
-        self._silent: dict[str, Bools] = {}
-        self._rng = rng
+        # A silent sensor no longer hides those behind it, so silence is made common here.
+        self._silence = defaultdict[str, Bools](lambda: rng.random(2 * _ROWS) < 0.3)
         self._own = evaluate(self._problem(problem.network, problem.given, []), self._readings([]))
 
     def culprits(self, extra: Sequence[str]) -> Sequence[str]:
@@ -126,17 +126,11 @@ class _Comparison:
         for column, name in enumerate(names):
             spec, silent = self._deployment.sensors[name], np.zeros(2 * _ROWS, bool)
             if spec.failure:
-                silent |= self._silence(f"sensor {name}")
+                silent |= self._silence[f"sensor {name}"]
             if self._deployment.radio.loss and spec.owner != self._owner:
-                silent |= self._silence(f"reply {name if self._split else spec.owner}")
+                silent |= self._silence[f"reply {name if self._split else spec.owner}"]
             readings[:, column] = np.where(silent, SILENT, self._worlds[name])
         return readings
-
-    def _silence(self, what: str) -> Bools:
-        """A silent sensor no longer hides those behind it, so silence is made common here."""
-        if what not in self._silent:
-            self._silent[what] = self._rng.random(2 * _ROWS) < 0.3
-        return self._silent[what]
 
 
 def _left_out(deployment: Deployment, mote: Mote) -> Iterator[str]:

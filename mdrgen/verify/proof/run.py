@@ -7,18 +7,22 @@ from typing import Any
 import numpy as np
 
 from mdrgen.analysis.situations import log_chance, sample_size, samples, situations
+from mdrgen.arrays import Ints
 from mdrgen.build import Build, SharedTable
 from mdrgen.certify import certify
 from mdrgen.certify.calibration import AnswerMeans, checked_by_inference, must_calibrate
 from mdrgen.errors import CheckError
+from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import draw
 from mdrgen.program.interpreter import Status, TableRunner
 from mdrgen.verify.decide import Coverage, DecideChecker
 from mdrgen.verify.proof.checker import Checker, check_recorded
 from mdrgen.verify.proof.coverage import cover
 
-likely_readings = draw
-"""A call's time is measured on readings that are drawn from the model."""
+
+def likely_readings(problem: Problem, count: int, rng: np.random.Generator) -> Ints:
+    """Return readings on which to time a call, so that the mean is that under the model."""
+    return draw(problem, count, rng)
 
 
 def check_proof(
