@@ -61,13 +61,12 @@ class AllTrees:
         left = sum(c.price * unread[:, c.sensors].all(axis=1) for c in self._problem.costs.charges)
         return left * graph.joint[nodes].sum(axis=1)
 
-    def grow(self, graph: ReadingGraph, prefix: Prefix, allowance: float, rivals: int) -> bool:
+    def grow(self, graph: ReadingGraph, prefix: Prefix, allowance: float, rivals: int) -> None:
         """Add the best tree of the last sweep, and the options that would add under `allowance`.
 
-        It grows below `prefix`, with at most `rivals` options at each depth beside the best. Return
-        whether that left nothing out.
+        It grows below `prefix`, with at most `rivals` options at each depth beside the best.
         """
-        scale, complete = self.value(self._weights, self._leaf_price), True
+        scale = self.value(self._weights, self._leaf_price)
         regret = np.full(graph.nodes, np.inf)
         """By node: the least that the choices on a way there add to the best value."""
 
@@ -86,7 +85,6 @@ class AllTrees:
             priority = (total[at, sensor] + 1e-3 * scale) / np.maximum(value[at], 1e-200)
             first = np.argsort(priority, kind="stable")[:rivals]
             wanted[at[first], sensor[first]] = True
-            complete &= len(at) <= rivals and len(nodes) <= _WIDEST
             lacking = np.flatnonzero((wanted & (graph.option_of[nodes] < 0)).any(axis=1))
             for rows in (lacking[block] for block in graph.blocks(lacking)):
                 if not graph.full:
@@ -96,7 +94,6 @@ class AllTrees:
             children = graph.children[graph.option_of[nodes[at], sensor]]
             np.minimum.at(regret, children, total[at, sensor, None])
             regret[NOWHERE] = np.inf
-        return complete and not graph.full
 
     def index(self, readings: Ints) -> tuple[Ints, Ints]:
         """Return where rows of readings stand in `values`, and how many channels each has read."""

@@ -26,7 +26,6 @@ Reaching it is an error, and so it never changes a table."""
 _PRIMAL_SIMPLEX = 4
 _STATUS = highspy.HighsModelStatus
 _FAILURES = (_STATUS.kNotset, _STATUS.kLoadError, _STATUS.kModelError, _STATUS.kSolveError)
-_BOUNDED = (_STATUS.kOptimal, _STATUS.kSolutionLimit, _STATUS.kInterrupt)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +90,3 @@ class LinearProgram:
             thread.shutdown(wait=False)
         self._highs.cbMipInterrupt.unsubscribe(check)
         return self._highs.getModelStatus()
-
-    @property
-    def floor(self) -> float:
-        """After solving an integer program: what every solution is proved to cost at least."""
-        if (status := self._highs.getModelStatus()) == _STATUS.kInfeasible:
-            return np.inf
-        return float(self._highs.getInfo().mip_dual_bound) if status in _BOUNDED else 0.0

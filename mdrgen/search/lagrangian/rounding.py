@@ -25,7 +25,7 @@ _SOLVER = {
     "mip_allow_restart": False,
     "mip_feasibility_tolerance": 1e-8,
 }
-"""Options of HiGHS. More nodes prove more floors, at a few milliseconds each."""
+"""Options of HiGHS. More nodes find slightly cheaper diagrams, at a few milliseconds each."""
 
 _MERGED_SOLVER = _SOLVER | {
     "mip_heuristic_run_rins": False,
@@ -88,16 +88,14 @@ class _Choice:
 class Rounding:
     """The integer program over all choices whose regret, from the root on, is within `allowance`.
 
-    A diagram that keeps the limits costs at least the dual value plus its choices' regrets.
+    A diagram that keeps the limits costs at least the dual value plus its choices' regrets. At most
+    `width` choices are offered at each depth.
     """
 
     def __init__(self, solver: Solver, mixture: Mixture, allowance: float, width: int) -> None:
         self._solver, self._graph, self._prices = solver, solver.graph, mixture.prices
         self._policy = solver.solve(mixture.policy.weights)
         self._spent, self._paid, self._wrong = solver.outcomes_below(self._policy)
-        self.complete = not self._graph.resolution
-        """Whether it has every such choice. At most `width` are offered at each depth."""
-
         self._places: list[_Place] = []
         self._waiting: dict[int, dict[tuple[int, bytes], _Place]] = defaultdict(dict)
         self._place(ROOT, np.ones(self._graph.columns), 0.0)
@@ -108,14 +106,9 @@ class Rounding:
             offered = width * _WIDEST_DEPTH // max(depth, _WIDEST_DEPTH) if depth < _DEEPEST else 0
             self._unfold(level, allowance, offered)
 
-    def solve(
-        self, limits: LimitRows, penalty: float | None = None
-    ) -> tuple[RatedDiagram | None, float]:
-        """Return the best diagram found, and a floor under all that these choices can make.
-
-        With a `penalty`, limits may be exceeded at that price.
-        """
-        unit, floor = float(self._policy.value[ROOT]) or 1.0, 0.0
+    def solve(self, limits: LimitRows, penalty: float | None = None) -> RatedDiagram | None:
+        """Return the best diagram found. With a `penalty`, limits may be exceeded at that price."""
+        unit = float(self._policy.value[ROOT]) or 1.0
         choices = [
             (at, choice) for at, place in enumerate(self._places) for choice in place.choices
         ]
@@ -133,9 +126,7 @@ class Rounding:
                 program.add(choice.spent / unit, column, 2**24 if self._graph.resolution else 1)
             if penalty:
                 program.add(penalty / unit, dict(enumerate(-limits.slack, len(flows))))
-            solved = program.solve()
-            floor = floor or program.floor * unit
-            if not solved:
+            if not (solved := program.solve()):
                 break
             for (_, choice), times in zip(choices, solved.values, strict=False):
                 choice.times = round(times)
@@ -145,10 +136,8 @@ class Rounding:
                 builder = _Builder(self._graph, self._policy)
                 diagram = builder.finish(builder.chosen(self._places[0]))
                 visits = self._solver.visits(self._policy)
-                return RatedDiagram(
-                    diagram, cost, rates, self._prices, self._solver.prefix, visits
-                ), floor
-        return None, floor
+                return RatedDiagram(diagram, cost, rates, self._prices, self._solver.prefix, visits)
+        return None
 
     def _place(self, node: int, ratio: Floats, regret: float) -> _Place:
         key = node, np.round(np.log(np.maximum(ratio, 1e-300)) + 1e3, 11).tobytes()
@@ -176,29 +165,23 @@ class Rounding:
         best = policy.value[nodes, None]
         regrets = np.array([[place.regret] for place in level]) + (values - best) * scale
         at, which = np.nonzero((regrets <= allowance) & (regrets < np.inf))
-        reading = which < options.shape[1]
-        padded = np.pad(options, ((0, 0), (0, graph.states)))
-        own_read = reading & (padded[at, which] == policy.choice[nodes[at]])
-        own_stop = (policy.choice[nodes[at]] == STOP) & (
-            which - options.shape[1] == policy.answer[nodes[at]]
-        )
-        priority = (regrets[at, which] + 1e-3 * policy.value[ROOT]) / np.maximum(
-            best * scale, 1e-200
-        )[at, 0]
+        answer = which - options.shape[1]  # Negative for a read.
+        choice = policy.choice[nodes[at]]
+        own_stop = (answer >= 0) & (choice == STOP) & (answer == policy.answer[nodes[at]])
+        regret, worth = regrets[at, which], np.maximum(best * scale, 1e-200)[at, 0]
+        priority = (regret + 1e-3 * policy.value[ROOT]) / worth
         ranked = [i for i in np.argsort(priority, kind="stable") if not own_stop[i]]
-        self.complete &= len(ranked) <= width
         unfolded = set()
         for i in ranked[:width]:
             row, place = at[i], level[at[i]]
-            if reading[i]:
-                place.choices.append(
-                    self._read(place, options[row, which[i]], regrets[row, which[i]])
-                )
-                unfolded |= {row} if own_read[i] else set()
+            if answer[i] < 0:
+                option = options[row, which[i]]
+                place.choices.append(self._read(place, option, regret[i]))
+                unfolded |= {row} if option == choice[i] else set()
             else:
-                answer = which[i : i + 1] - options.shape[1]
-                rates = rates_of(graph, joint[[row]], answer)[0]
-                place.choices.append(_Choice(0.0, 0.0, rates, answer=int(answer[0])))
+                rates = rates_of(graph, joint[[row]], answer[[i]])[0]
+                place.choices.append(_Choice(0.0, 0.0, rates, answer=int(answer[i])))
+
         below = rates_of(graph, self._wrong[nodes] * ratio, np.full(len(nodes), NO_ANSWER))
         spent, paid = ((each[nodes] * ratio).sum(axis=1) for each in (self._spent, self._paid))
         for row in set(range(len(level))) - unfolded:
@@ -207,15 +190,11 @@ class Rounding:
     def _read(self, place: _Place, option: int, regret: float) -> _Choice:
         graph = self._graph
         children = [
-            None if child == NOWHERE else self._place(child, place.ratio * ratio, regret)
-            for child, ratio in zip(
-                graph.children[option].tolist(), graph.ratio[option], strict=True
-            )
+            None if child == NOWHERE else self._place(int(child), place.ratio * ratio, regret)
+            for child, ratio in zip(graph.children[option], graph.ratio[option], strict=True)
         ]
-        spent, paid = (
-            float((each[option] * place.ratio).sum())
-            for each in (self._solver.spent, self._solver.paid)
-        )
+        spent = float((self._solver.spent[option] * place.ratio).sum())
+        paid = float((self._solver.paid[option] * place.ratio).sum())
         return _Choice(spent, paid, np.zeros(graph.states), option, None, children)
 
 

@@ -82,19 +82,18 @@ class LagrangianSearch:
         best = tuner.kept and diagram_of(self.graph, tuner.kept[1])
         if mixture.excess or (any_one and best):
             return best
+        least = self.floor if self.enumerated else mixture.bound
         for width, near in ((30, 0.002), (150, _CLOSE_ENOUGH / 2)):
-            if not best or best.cost > (self.floor if self.enumerated else mixture.bound) * (
-                1 + near
-            ):
+            if not best or best.cost > least * (1 + near):
                 self._progress("choosing among nearly equal options")
-                best = self._rounded(limits, mixture, best, width, Prefix(), proving=True)
+                best = self._rounded(limits, mixture, best, width, Prefix())
                 if any_one and best:
                     return best
         for target in (0.99, 0.95, 0.8):
-            if not best and self.floor < np.inf:
+            if not best:
                 tuner.tune(Solver(self.graph), self._highest, target)
                 best = tuner.kept and diagram_of(self.graph, tuner.kept[1])
-        proved = self.floor == np.inf or (best and best.cost <= self.floor * (1 + _CLOSE_ENOUGH))
+        proved = best and best.cost <= self.floor * (1 + _CLOSE_ENOUGH)
         if self.enumerated and not proved and not any_one:
             best = self._branched(limits, mixture, best)
         return best
@@ -111,7 +110,7 @@ class LagrangianSearch:
             self._all_trees.grow(self.graph, prefix, 0.05 * value, 30)
             mixture = tuner.tune(Solver(self.graph, leaf_price), penalty)
         solver = Solver(self.graph, leaf_price, prefix, like.visits)
-        found = Rounding(solver, mixture, np.inf, 30).solve(limits)[0]
+        found = Rounding(solver, mixture, np.inf, 30).solve(limits)
         return found or (tuner.kept and diagram_of(self.graph, tuner.kept[1]))
 
     def nearest(self, limits: LimitRows) -> RatedDiagram | None:
@@ -121,7 +120,7 @@ class LagrangianSearch:
         if self.enumerated:
             self._all_trees.grow(self.graph, Prefix(), np.inf, 100)
             del self._all_trees  # It can take 1 GB, and so can the search that tries an offer.
-        return Rounding(Solver(self.graph), mixture, np.inf, 100).solve(limits, self._highest)[0]
+        return Rounding(Solver(self.graph), mixture, np.inf, 100).solve(limits, self._highest)
 
     def _grown(self, tuner: DualSolver, share: float = 1.0) -> Iterator[Mixture]:
         """Yield the best mixture after each growth. The penalty rises while a limit is broken."""
@@ -180,18 +179,12 @@ class LagrangianSearch:
         best: RatedDiagram | None,
         width: int,
         prefix: Prefix,
-        proving: bool = False,
     ) -> RatedDiagram | None:
-        """Return the better of `best` and a diagram near the mixture. This may raise the floor."""
-        dual = mixture.bound
-        if self.enumerated and proving:
-            dual = self._all_trees.value(mixture.policy.weights, 0.0) - float(mixture.prices.sum())
-        allowance = best.cost / 1.001 - dual if best else np.inf
-        complete = self.enumerated and self._all_trees.grow(self.graph, prefix, allowance, width)
-        rounding = Rounding(Solver(self.graph, prefix=prefix), mixture, allowance, width)
-        found, floor = rounding.solve(limits)
-        if proving and complete and rounding.complete:
-            self.floor = max(self.floor, min(floor, dual + allowance))
+        """Return the better of `best` and a diagram near the mixture."""
+        allowance = best.cost / 1.001 - mixture.bound if best else np.inf
+        if self.enumerated:
+            self._all_trees.grow(self.graph, prefix, allowance, width)
+        found = Rounding(Solver(self.graph, prefix=prefix), mixture, allowance, width).solve(limits)
         return found if found and (not best or found.cost < best.cost) else best
 
     def _branched(
