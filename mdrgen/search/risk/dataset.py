@@ -187,18 +187,9 @@ def _rows(
     problem: Problem, readings: Ints, mass: Floats, weights: Floats, posterior: Floats
 ) -> WeightedRows:
     kind = np.int8 if max(problem.arities, default=0) < 128 else np.int16
-    branches: Ints = np.where(readings < 0, np.array(problem.arities, np.int16), readings).astype(
-        kind
-    )
-    totals = weights.sum(axis=0, dtype=float)
-    weights = divided(weights, totals)
+    branches = np.where(readings < 0, np.array(problem.arities, kind), readings.astype(kind))
+    weights, mass = divided(weights, weights.sum(axis=0, dtype=float)), mass / mass.sum()
     accepted = acceptable(problem, posterior, posterior)
     return WeightedRows(
-        accepted.coding,
-        branches,
-        mass / mass.sum(),
-        weights,
-        posterior,
-        accepted.low,
-        accepted.high,
+        accepted.coding, branches, mass, weights, posterior, accepted.low, accepted.high
     )

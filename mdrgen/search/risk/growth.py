@@ -7,12 +7,12 @@ from heapq import heappop, heappush
 import numpy as np
 
 from mdrgen.analysis.partial import posterior_given
-from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.arrays import Floats, Ints
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.search.accept import acceptable
 from mdrgen.search.answers import columns_of, most_accepted, nearest, within
 from mdrgen.search.risk.dataset import RiskDataset, WeightedRows
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, Ref
+from mdrgen.table.diagram import IMPOSSIBLE, Answer, Diagram, Ref
 
 _SPLIT_READINGS = 2**18
 """A split is chosen on a subsample of about this many readings."""
@@ -24,22 +24,25 @@ _BATCH_SHARE = 8
 """For calibrated leaves, one node in this many is split at once. Each batch needs an inference,
 and a larger one splits more leaves out of their turn."""
 
+_Path = tuple[tuple[int, int], ...]
+"""The readings on the way to a node, as (sensor, state or `SILENT`)."""
+
 
 @dataclass(eq=False)
 class GrownNode:
     """A node of a growing tree. Pairs are for the rows to fit, and then the rows to check."""
 
     parent: int
-    depth: int
-    points: Ints
-    """(options, columns) The answers that it could give."""
+    path: _Path
+    point: Ints
+    """(columns,) The answer that it gives if the walk stops here."""
 
     low: Ints
     high: Ints
-    """(options, columns) How far each could move, and still serve the same rows."""
+    """How far the answer could move, and still serve the same rows."""
 
     failures: Floats
-    """(2, options, situations)"""
+    """(2, situations)"""
 
     mass: tuple[float, float]
     seen: bool
@@ -56,7 +59,7 @@ class _Open:
 
     parent: int
     rows: tuple[Ints, Ints]
-    path: tuple[tuple[int, int], ...]
+    path: _Path
     guide: Ref
 
 
@@ -73,81 +76,56 @@ class _Grower:
         self.penalty = np.einsum("rs,s->r", fit.weights, self.prices)
         self.labels = _labels(fit, self.by_decision)
         self.offsets = np.cumsum([0, *(arity + 1 for arity in problem.arities)])
-        self.channel = np.zeros(len(problem.sensors), np.intp)
-        for index, channel in enumerate(problem.channels):
-            self.channel[list(channel)] = index
+        self.channel = np.array([charges[0] for charges in problem.costs.of_sensor], np.intp)
         self.firsts = [channel[0] for channel in problem.channels]
         self.price = self.prices_after(())
 
-    def add_all(self, leaves: list[_Open]) -> list[GrownNode]:
+    def nodes_for(self, leaves: list[_Open]) -> list[GrownNode]:
+        """Give each leaf the answer that serves the most rows."""
         problem, coding = self.problem, self.dataset.fit.coding
         if not self.dataset.calibrated:
-            return [self._add(leaf, *self._options(leaf)) for leaf in leaves]
-        paths = [
-            [(s, branch if branch < problem.arities[s] else SILENT) for s, branch in leaf.path]
-            for leaf in leaves
-        ]
-        means = posterior_given(problem, paths)
+            return [self._node(leaf, self._best_answer(leaf), 0, coding.total) for leaf in leaves]
+        means = posterior_given(problem, [leaf.path for leaf in leaves])
         near = acceptable(problem, means, means)
         free = ~near.answerable()
         near.low[free], near.high[free] = 0, coding.total
         limits = zip(leaves, near.low, near.high, means[:, coding.outputs], strict=True)
-        return [self._add(leaf, *self._near_mean(leaf, *rest)) for leaf, *rest in limits]
+        return [
+            self._node(leaf, self._answer_within(leaf, least, most, mean), least, most)
+            for leaf, least, most, mean in limits
+        ]
 
-    def _add(self, leaf: _Open, points: Ints, low: Ints, high: Ints) -> GrownNode:
-        fit, check, parent, rows = self.dataset.fit, self.dataset.check, leaf.parent, leaf.rows
-        above = self.nodes[parent] if self.nodes else None
-        failures = [_failures(fit, rows[0], points, low, high)]
-        failures.append(
-            failures[0] if check is fit else _failures(check, rows[1], points, low, high)
-        )
-        mass = float(fit.mass[rows[0]].sum()), float(check.mass[rows[1]].sum())
-        depth, seen = above.depth + 1 if above else 0, bool(len(rows[0]) or len(rows[1]))
-        self.nodes.append(
-            GrownNode(parent, depth, points, low, high, np.array(failures), mass, seen)
-        )
-        return self.nodes[-1]
-
-    def _options(self, leaf: _Open) -> tuple[Ints, Ints, Ints]:
-        """Return the answer that serves the most rows; for a decision, the next best as well."""
+    def _best_answer(self, leaf: _Open) -> Answer | None:
         fit, rows = self.dataset.fit, leaf.rows[0]
-        if self.nodes and not len(rows):
-            above = self.nodes[leaf.parent].points
-            return (above[[0] * len(above)],) * 3
-        coding, low, high, penalty = fit.coding, fit.low[rows], fit.high[rows], self.penalty[rows]
-        points = columns_of(coding, [most_accepted(coding, low, high, penalty)])
-        if not self.problem.promise.decides:
-            return self._with_room(points, 0, coding.total)
-        others = penalty * ~within(points, low, high)[:, 0]
-        second = (
-            columns_of(coding, [most_accepted(coding, low, high, others)])
-            if others.any()
-            else points
-        )
-        points = np.concatenate([points, second])
-        return points, points.copy(), points.copy()
+        if not len(rows):
+            return None
+        return most_accepted(fit.coding, fit.low[rows], fit.high[rows], self.penalty[rows])
 
-    def _near_mean(
-        self, leaf: _Open, least: Ints, most: Ints, mean: Floats
-    ) -> tuple[Ints, Ints, Ints]:
-        """Return the answer from `least` to `most` that serves the most rows."""
+    def _answer_within(self, leaf: _Open, least: Ints, most: Ints, mean: Floats) -> Answer:
         fit, coding, rows = self.dataset.fit, self.dataset.fit.coding, leaf.rows[0]
         low, high = np.maximum(fit.low[rows], least), np.minimum(fit.high[rows], most)
         if (usable := coding.feasible(low, high)).any():
-            answer = most_accepted(coding, low[usable], high[usable], self.penalty[rows[usable]])
-        else:
-            answer = nearest(coding, least, most, mean)
-        return self._with_room(columns_of(coding, [answer]), least, most)
+            return most_accepted(coding, low[usable], high[usable], self.penalty[rows[usable]])
+        return nearest(coding, least, most, mean)
 
-    def _with_room(
-        self, points: Ints, least: Ints | int, most: Ints | int
-    ) -> tuple[Ints, Ints, Ints]:
-        """Rows that were not sampled are likelier to accept an answer near the chosen one."""
-        promise, exact = self.problem.promise, self.dataset.check is self.dataset.fit
-        room = int(promise.scale * (1 if exact else promise.tolerance / 4))
-        return points, np.maximum(points - room, least), np.minimum(points + room, most)
+    def _node(
+        self, leaf: _Open, answer: Answer | None, least: Ints | int, most: Ints | int
+    ) -> GrownNode:
+        """A leaf with no answer of its own takes its parent's."""
+        fit, check, promise = self.dataset.fit, self.dataset.check, self.problem.promise
+        point = columns_of(fit.coding, [answer])[0] if answer else self.nodes[leaf.parent].point
+        room = 0
+        if answer and not promise.decides:
+            # Rows that were not sampled are likelier to accept an answer near the chosen one.
+            room = int(promise.scale * (1 if check is fit else promise.tolerance / 4))
+        low, high = np.maximum(point - room, least), np.minimum(point + room, most)
+        fitted = _failures(fit, leaf.rows[0], point, low, high)
+        checked = fitted if check is fit else _failures(check, leaf.rows[1], point, low, high)
+        mass = float(fit.mass[leaf.rows[0]].sum()), float(check.mass[leaf.rows[1]].sum())
+        failures, seen = np.array([fitted, checked]), any(map(len, leaf.rows))
+        return GrownNode(leaf.parent, leaf.path, point, low, high, failures, mass, seen)
 
-    def prices_after(self, path: tuple[tuple[int, int], ...]) -> Floats:
+    def prices_after(self, path: _Path) -> Floats:
         """Return each channel's price, now that some are paid for."""
         return self.problem.costs.next_reads(sensor for sensor, _ in path)[self.firsts]
 
@@ -175,13 +153,10 @@ class _Grower:
         channel = (np.bincount(self.channel, gains) / prices).argmax()
         return int((gains * (self.channel == channel)).argmax()) if splits.any() else -1
 
-    def fan(self, sensor: int, path: tuple[tuple[int, int], ...]) -> int:
+    def fan(self, sensor: int, path: _Path) -> int:
         """Return how many branches a sensor has here, that for silence included."""
         problem = self.problem
-        replied = any(
-            self.channel[other] == self.channel[sensor] and branch < problem.arities[other]
-            for other, branch in path
-        )
+        replied = self.channel[sensor] in [self.channel[s] for s, state in path if state != SILENT]
         silent = problem.sensors[sensor].failure > 0 or (problem.loss(sensor) > 0 and not replied)
         return problem.arities[sensor] + silent
 
@@ -218,17 +193,17 @@ def grown(
             rows = leaf.rows[0][fitted == branch], leaf.rows[1][checked == branch]
             # Past `most_silent`, a guide has no branch for silence.
             onward = (*guide.nodes[leaf.guide].children, IMPOSSIBLE)[branch] if guide else 0
-            yield _Open(index, rows, (*leaf.path, (sensor, branch)), onward)
+            state = branch if branch < problem.arities[sensor] else SILENT
+            yield _Open(index, rows, (*leaf.path, (sensor, state)), onward)
 
     everything = np.arange(len(fit.mass)), np.arange(len(check.mass))
     leaves = [_Open(-1, everything, (), guide.root if guide else 0)]
     while leaves:
-        for index, (leaf, node) in enumerate(
-            zip(leaves, grower.add_all(leaves), strict=True), len(nodes) - len(leaves)
-        ):
-            loss = float((node.failures[0] * prices).sum(axis=1).min())
+        for leaf, node in zip(leaves, grower.nodes_for(leaves), strict=True):
+            loss = float((node.failures[0] * prices).sum())
             if loss > 0 and leaf.guide >= 0:
-                heappush(queue, (-loss, index, leaf))
+                heappush(queue, (-loss, len(nodes), leaf))
+            nodes.append(node)
         wanted = 1 + len(nodes) // _BATCH_SHARE if dataset.calibrated else 1
         leaves, wanted = [], min(wanted, most_nodes - len(nodes))
         while queue and len(leaves) < wanted and problem.sensors:
@@ -237,14 +212,14 @@ def grown(
     return nodes
 
 
-def _failures(rows: WeightedRows, taken: Ints, points: Ints, least: Ints, most: Ints) -> Floats:
-    """Return (options, situations), and narrow each option's room to the rows that it serves."""
+def _failures(rows: WeightedRows, taken: Ints, point: Ints, least: Ints, most: Ints) -> Floats:
+    """Return an answer's failures by situation, and narrow its room to the rows that it serves."""
     low, high = rows.low[taken], rows.high[taken]
-    served: Bools = within(points, low, high).T
-    if rows.coding.total > 1 and served[0].any():
-        np.maximum(least, low[served[0]].max(axis=0), out=least)
-        np.minimum(most, high[served[0]].min(axis=0), out=most)
-    return np.array([rows.weights[taken[~kept]].sum(axis=0) for kept in served])
+    served = within(point[None], low, high)[:, 0]
+    if rows.coding.total > 1 and served.any():
+        np.maximum(least, low[served].max(axis=0), out=least)
+        np.minimum(most, high[served].min(axis=0), out=most)
+    return rows.weights[taken[~served]].sum(axis=0)
 
 
 def _labels(rows: WeightedRows, by_decision: bool) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdrgen.analysis.partial import possible
 from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.problem.problem import SILENT, Problem
+from mdrgen.problem.problem import Problem
 from mdrgen.search.accept import Coding
 from mdrgen.search.answers import few_answers
 from mdrgen.search.choose import Candidate
@@ -84,10 +84,6 @@ def first_prices(problem: Problem, risk: float, situations: int) -> Floats:
     return np.full(situations, 1e5 * node_charges(problem)[0] / risk / situations)
 
 
-Cut = tuple[Bools, Ints]
-"""For each node, whether it reads on, and its best answer if it does not."""
-
-
 @dataclass(frozen=True, eq=False)
 class GrownTree:
     """A grown tree as arrays."""
@@ -95,7 +91,7 @@ class GrownTree:
     coding: Coding
     nodes: Sequence[GrownNode]
     failures: Floats
-    """(nodes, 2, options, situations)"""
+    """(nodes, 2, situations)"""
 
     costs: Floats
     """(nodes, 2)"""
@@ -106,7 +102,7 @@ class GrownTree:
     @classmethod
     def of(cls, dataset: RiskDataset, nodes: Sequence[GrownNode]) -> "GrownTree":
         parents = np.array([grown.parent for grown in nodes])
-        depths = np.array([grown.depth for grown in nodes])
+        depths = np.array([len(grown.path) for grown in nodes])
         generations = []
         for depth in range(depths.max(), 0, -1):
             children = np.flatnonzero(depths == depth)
@@ -116,54 +112,39 @@ class GrownTree:
         failures = np.array([grown.failures for grown in nodes])
         return cls(dataset.fit.coding, nodes, failures, costs, generations)
 
-    def pruned(self, charge: float, prices: Floats) -> Relaxation[Cut]:
+    def pruned(self, charge: float, prices: Floats) -> Relaxation[Bools]:
         """Prune by the rows to fit; the objective and the rates are those of the rows to check."""
-        priced = np.einsum("tos,s->to", self.failures[:, 0], prices)
-        picks, every = priced.argmin(axis=1), np.arange(len(priced))
-        sums = np.column_stack([priced[every, picks], 0 * every, self.failures[every, 1, picks]])
-        reads = np.zeros(len(every), bool)
+        priced = np.einsum("ts,s->t", self.failures[:, 0], prices)
+        sums = np.column_stack([priced, np.zeros(len(priced)), self.failures[:, 1]])
+        reads = np.zeros(len(priced), bool)
         for parents, children, starts in self.generations:
             below = np.add.reduceat(sums[children], starts)
             below[:, :2] += self.costs[parents] + charge
             better = below[:, 0] < sums[parents, 0]
             sums[parents[better]], reads[parents] = below[better], better
-        return Relaxation((reads, picks), prices, float(sums[0, 1]), sums[0, 2:])
+        return Relaxation(reads, prices, float(sums[0, 1]), sums[0, 2:])
 
-    def candidate(self, cut: Cut) -> Candidate:
-        reads, picks = cut
+    def candidate(self, reads: Bools) -> Candidate:
+        """Return the diagram in which just these nodes read on."""
         coding, nodes, kept = self.coding, self.nodes, [0]
         for index in kept:
             kept += nodes[index].children if reads[index] else ()
         ends = [index for index in kept if not reads[index]]
         unseen = [index for index in ends if not nodes[index].seen]
-        allowed = possible(coding.problem, [self._path(index) for index in unseen])
+        allowed = possible(coding.problem, [nodes[index].path for index in unseen])
         refs = {index: IMPOSSIBLE for index, real in zip(unseen, allowed, strict=True) if not real}
         ends = [index for index in ends if index not in refs]
-        points, low, high = np.array(
-            [[a[picks[i]] for a in (nodes[i].points, nodes[i].low, nodes[i].high)] for i in ends]
-        ).transpose(1, 0, 2)
+        answering = [(nodes[i].point, nodes[i].low, nodes[i].high) for i in ends]
+        points, low, high = np.array(answering).transpose(1, 0, 2)
         mass, builder = np.array([nodes[index].mass[0] for index in ends]), DiagramBuilder()
         answers = few_answers(coding, low, high, points / coding.total, mass)
         refs |= dict(zip(ends, map(builder.answer, answers), strict=True))
         cost = 0.0
         for index in reversed(kept):
             if reads[index]:
-                grown = nodes[index]
-                children, arity = (
-                    [refs[i] for i in grown.children],
-                    coding.problem.arities[grown.sensor],
-                )
-                node = Node(grown.sensor, tuple(children[:arity]), *children[arity:])
+                sensor, children = nodes[index].sensor, [refs[i] for i in nodes[index].children]
+                arity = coding.problem.arities[sensor]
+                node = Node(sensor, tuple(children[:arity]), *children[arity:])
                 refs[index] = builder.useful_node(node)
                 cost += self.costs[index, 1]
         return Candidate(builder.finish(refs[0]), float(cost), risky=True)
-
-    def _path(self, index: int) -> list[tuple[int, int]]:
-        path = []
-        while index:
-            parent = self.nodes[self.nodes[index].parent]
-            branch = index - parent.children.start
-            silent = branch == self.coding.problem.arities[parent.sensor]
-            path.append((parent.sensor, SILENT if silent else branch))
-            index = self.nodes[index].parent
-        return path
