@@ -8,7 +8,6 @@ each factor. Silence needs no ray of its own: its likelihood is the sum of the s
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from heapq import heapify, heappop, heappush
 from itertools import product
 from math import prod
 
@@ -18,8 +17,10 @@ from mdrgen.analysis.situations import Situation, never_true, posterior_needed, 
 from mdrgen.arrays import Floats, Ints
 from mdrgen.errors import TooLargeError
 from mdrgen.model.combinations import tabular
+from mdrgen.model.factors import Scope, aligned
 from mdrgen.model.inference import log_joint_rows
 from mdrgen.model.network import Count
+from mdrgen.model.ordering import elimination_order
 from mdrgen.problem.problem import TIE, Problem
 from mdrgen.problem.reference import grid_shape
 
@@ -44,7 +45,7 @@ _ROUNDING = 1e-11
 class _Cone:
     """A factor that depends on far readings. Arrays are logarithms, each up to a constant."""
 
-    scope: tuple[str, ...]
+    scope: Scope
     silent: Floats
     """The factor when no far sensor answers."""
 
@@ -126,69 +127,54 @@ def ranges_of(problem: Problem, sensors: Sequence[int]) -> Ranges:
     for index in near:
         variable = network[problem.sensors[index].variable]
         kept.update([variable.name, *variable.parents])
-    cones = []
+    cones, position = [], network.position
     with np.errstate(divide="ignore"):
         for variable in network:
             assert not isinstance(variable.table, Count)
             logs = np.log(variable.table)
             if variable.name in problem.given:
                 logs = logs + np.log(np.eye(len(variable.states))[problem.given[variable.name]])
-            cones.append(_Cone((*variable.parents, variable.name), logs, logs[None]))
+            scope = tuple(position[name] for name in (*variable.parents, variable.name))
+            cones.append(_Cone(scope, logs, logs[None]))
         for index in sorted(set(range(len(problem.sensors))) - set(near)):
             name, states = problem.sensors[index].variable, problem.arities[index]
-            cones.append(_Cone((name,), np.zeros(states), np.log(np.eye(states))))
-    hidden = [name for name in network.names() if name not in kept]
+            cones.append(_Cone((position[name],), np.zeros(states), np.log(np.eye(states))))
+    sizes, names = [len(variable.states) for variable in network], list(network.names())
     by_scope = defaultdict(list)
-    for cone in _summed_out(cones, hidden):
+    for cone in _summed_out(cones, sizes, {position[name] for name in kept}):
         if cone.scope and not np.array_equal(cone.rays, cone.silent[None]):
             by_scope[frozenset(cone.scope)].append(cone)
     whole, _ = _product([_product(alike)[0] for alike in by_scope.values()], thin=False)
     possible = whole.silent > -np.inf
     likelihoods = np.where(possible, whole.rays - np.where(possible, whole.silent, 0), -np.inf)
     part = replace(part_of(problem, near), network=network)
-    return Ranges(part, near, whole.scope, likelihoods.reshape(len(likelihoods), -1))
+    separator = tuple(names[axis] for axis in whole.scope)
+    return Ranges(part, near, separator, likelihoods.reshape(len(likelihoods), -1))
 
 
-def _summed_out(cones: list[_Cone], hidden: Sequence[str]) -> list[_Cone]:
-    """Sum out the variable with the fewest neighbours first, so that far ends fold inward."""
-    holding: dict[str, dict[_Cone, None]] = defaultdict(dict)
+def _summed_out(cones: list[_Cone], sizes: Sequence[int], kept: set[int]) -> list[_Cone]:
+    """Sum out all variables but those kept, in an order that folds the far ends inward."""
+    # The kept variables need not end in one table, so their sizes do not count.
+    sizes = [1 if axis in kept else size for axis, size in enumerate(sizes)]
+    steps = elimination_order([cone.scope for cone in cones], sizes, kept)
+    turn, last = {step.variable: index for index, step in enumerate(steps)}, len(steps)
+    buckets: list[list[_Cone]] = [[] for _ in range(last + 1)]
+
+    def place(cone: _Cone) -> None:
+        buckets[min((turn.get(axis, last) for axis in cone.scope), default=last)].append(cone)
+
     for cone in cones:
-        for name in cone.scope:
-            holding[name][cone] = None
-    left = dict.fromkeys(cones)
-    place = {name: index for index, name in enumerate(hidden)}
-
-    def width(name: str) -> int:
-        many = len(holding[name]) > 64
-        return 64 if many else len({other for cone in holding[name] for other in cone.scope})
-
-    queue = [(width(name), place[name]) for name in hidden]
-    heapify(queue)
-    budget = _MOST_WORK + _ALLOWANCE * len(hidden)
-    while queue:
-        known, index = heappop(queue)
-        name = hidden[index]
-        if name not in place or known != width(name):
-            continue
-        del place[name]
-        parts = sorted(holding[name], key=lambda cone: len(cone.scope))
-        whole, work = _product(parts)
+        place(cone)
+    budget = _MOST_WORK + _ALLOWANCE * len(steps)
+    for step, parts in zip(steps, buckets, strict=False):
+        whole, work = _product(sorted(parts, key=lambda cone: len(cone.scope)))
         if (budget := budget - work) < 0:
             raise TooLargeError(_ENTANGLED)
-        axis = whole.scope.index(name)
+        axis = whole.scope.index(step.variable)
         scope = whole.scope[:axis] + whole.scope[axis + 1 :]
         silent = np.logaddexp.reduce(whole.silent, axis)
-        summed = _thinned(_Cone(scope, silent, np.logaddexp.reduce(whole.rays, axis + 1)))
-        for cone in parts:
-            del left[cone]
-            for other in cone.scope:
-                del holding[other][cone]
-        left[summed] = None
-        for other in scope:
-            holding[other][summed] = None
-            if other in place:
-                heappush(queue, (width(other), place[other]))
-    return list(left)
+        place(_thinned(_Cone(scope, silent, np.logaddexp.reduce(whole.rays, axis + 1))))
+    return buckets[last]
 
 
 def _product(cones: Sequence[_Cone], thin: bool = True) -> tuple[_Cone, int]:
@@ -200,20 +186,14 @@ def _product(cones: Sequence[_Cone], thin: bool = True) -> tuple[_Cone, int]:
         )
         if len(whole.rays) * len(cone.rays) * prod(sizes.values()) > _MOST_ENTRIES:
             raise TooLargeError(_ENTANGLED)
-        (one, ones), (other, others) = (_spread(part, (*sizes,)) for part in (whole, cone))
+        scope, parts = (*sizes,), (whole, cone)
+        one, other = (aligned(part.silent, part.scope, scope) for part in parts)
+        ones, others = (aligned(part.rays, (-1, *part.scope), (-1, *scope)) for part in parts)
         rays = (ones[:, None] + others[None]).reshape(-1, *sizes.values())
-        whole, work = _Cone((*sizes,), one + other, rays), work + rays.size
+        whole, work = _Cone(scope, one + other, rays), work + rays.size
         if thin:
             whole = _thinned(whole)
     return whole, work
-
-
-def _spread(cone: _Cone, scope: tuple[str, ...]) -> tuple[Floats, Floats]:
-    """Return a cone's arrays with an axis for each name of a wider scope."""
-    order = [cone.scope.index(name) for name in scope if name in cone.scope]
-    shape = [cone.silent.shape[cone.scope.index(n)] if n in cone.scope else 1 for n in scope]
-    rays = cone.rays.transpose(0, *(axis + 1 for axis in order))
-    return cone.silent.transpose(order).reshape(shape), rays.reshape(-1, *shape)
 
 
 def _thinned(cone: _Cone) -> _Cone:
