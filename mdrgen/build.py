@@ -54,7 +54,7 @@ class Mote(CompiledAgent):
         if run or not (self.agent.battery and problem.settings.change_cost):
             return Activity(wakes, changes, rates)
         if solution not in _change_rates:
-            from mdrgen.certify.changes import change_rate
+            from mdrgen.certify.error_rates import change_rate
 
             _change_rates[solution] = change_rate(problem, program.diagram)
         return Activity(wakes, _change_rates[solution], rates)

@@ -98,7 +98,7 @@ class Counts:
         costs, units = self.problem.costs, self.groups[group].units
         prices = np.zeros(len(keys))
         for charge in sorted({charge for sensor in units[0] for charge in costs.of_sensor[sensor]}):
-            places = sorted({self._places[sensor] for sensor in costs.charges[charge].sensors})
+            places = sorted({self.places[sensor][:2] for sensor in costs.charges[charge].sensors})
             paid = np.zeros(len(keys), bool)
             for other, first in dict(reversed(places)).items():
                 if other != group or (group, 1) in places:
@@ -107,13 +107,13 @@ class Counts:
         return prices
 
     @cached_property
-    def _places(self) -> dict[int, tuple[int, int]]:
-        """Each sensor's group, and its unit in that."""
+    def places(self) -> dict[int, tuple[int, int, int]]:
+        """Each sensor's group, its unit in that group, and its place in that unit."""
         return {
-            sensor: (index, number)
+            sensor: (index, number, place)
             for index, group in enumerate(self.groups)
             for number, unit in enumerate(group.units)
-            for sensor in unit
+            for place, sensor in enumerate(unit)
         }
 
     def readings(self, keys: Ints) -> Ints:

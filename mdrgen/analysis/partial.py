@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.model.graph import reachable
 from mdrgen.model.inference import log_joint_rows
 from mdrgen.model.network import Count
 from mdrgen.problem.problem import SILENT, UNREAD, Problem, Sensor
@@ -25,37 +26,32 @@ def tied_sensors(problem: Problem) -> set[int]:
     network = problem.network
     known = {*problem.given, *(sensor.variable for sensor in problem.sensors)}
     strict = {v.name for v in network if isinstance(v.table, Count) or not v.table.all()}
-    tied = strict & known
-    waiting = list(tied)
-    while waiting:
-        for parent in network[waiting.pop()].parents:
-            if parent not in tied:
-                tied.add(parent)
-                if parent in strict:
-                    waiting.append(parent)
+    tied = reachable(strict & known, lambda name: network[name].parents if name in strict else ())
     tied.update(problem.given)
     return {i for i, s in enumerate(problem.sensors) if s.variable in tied}
 
 
 def possible(problem: Problem, paths: Sequence[Taken]) -> Bools:
     """Say for each set of readings whether its probability is above zero."""
-    rows = _as_rows(problem, paths)
+    rows = as_rows(problem, paths)
     allowed = np.ones(len(rows), bool)
     for channel in problem.channels:
         reliable = [sensor for sensor in channel if not problem.sensors[sensor].failure]
         lost = (rows[:, reliable] == SILENT).any(axis=1)
         allowed &= ~lost | ((rows[:, channel] < 0).all(axis=1) & (problem.loss(channel[0]) > 0))
+    return allowed & (log_joint_with(problem, rows, ()) > -np.inf)
+
+
+def log_joint_with(problem: Problem, rows: Ints, asked: Sequence[str]) -> Floats:
+    """Return the log probability of each row's readings with each state of some variables."""
     read = np.flatnonzero((rows >= 0).any(axis=0))
-    if not len(read):
-        return allowed
     names = [problem.sensors[sensor].variable for sensor in read]
-    logs = log_joint_rows(problem.network, (), names, rows[:, read].clip(SILENT), problem.given)
-    return allowed & (logs > -np.inf)
+    return log_joint_rows(problem.network, asked, names, rows[:, read].clip(SILENT), problem.given)
 
 
 def posterior_given(problem: Problem, paths: Sequence[Taken]) -> Floats:
     """Return (paths, outputs): the posterior given only each path's readings."""
-    rows = _as_rows(problem, paths)
+    rows = as_rows(problem, paths)
     read = np.flatnonzero((rows >= 0).any(axis=0))
     # To inference, a sensor that was not read is one that failed.
     sensors = tuple(Sensor(problem.sensors[sensor].variable, failure=0.5) for sensor in read)
@@ -63,7 +59,8 @@ def posterior_given(problem: Problem, paths: Sequence[Taken]) -> Floats:
     return evaluate(fewer, rows[:, read].clip(SILENT)).posterior
 
 
-def _as_rows(problem: Problem, paths: Sequence[Taken]) -> Ints:
+def as_rows(problem: Problem, paths: Sequence[Taken]) -> Ints:
+    """Return (paths, sensors) of readings, with `UNREAD` for the sensors that a path lacks."""
     rows = np.full((len(paths), len(problem.sensors)), UNREAD, np.int16)
     for row, path in zip(rows, paths, strict=True):
         for sensor, state in path:

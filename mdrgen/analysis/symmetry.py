@@ -8,6 +8,7 @@ from math import prod
 import numpy as np
 
 from mdrgen.arrays import Ints
+from mdrgen.model.graph import reachable
 from mdrgen.model.network import Count
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.problem.reference import channel_outcomes
@@ -48,15 +49,11 @@ def groups_of(problem: Problem) -> list[AlikeUnits]:
     when they have equal tables and are joined to the rest in the same way, which proves it.
     """
     vertices = _vertices(problem)
-    children: list[list[tuple[Hashable, int]]] = [[] for _ in vertices]
+    links: list[list[tuple[Hashable, int]]] = [[] for _ in vertices]
     for index, vertex in enumerate(vertices):
         for role, parent in vertex.parents:
-            children[parent].append((role, index))
-    links = [
-        [(("from", role), other) for role, other in vertex.parents]
-        + [(("to", role), other) for role, other in below]
-        for vertex, below in zip(vertices, children, strict=True)
-    ]
+            links[index].append((("from", role), parent))
+            links[parent].append((("to", role), index))
     colours = _colours(vertices, links)
     groups = []
     regions = [list(range(len(vertices)))]
@@ -142,13 +139,9 @@ def _parts(region: Sequence[int], links: _Links) -> Iterator[list[int]]:
     left = set(region)
     for start in region:
         if start in left:
-            left.remove(start)
-            part = [start]
-            for index in part:
-                reached = sorted({other for _, other in links[index]} & left)
-                left.difference_update(reached)
-                part += reached
-            yield part
+            part = reachable([start], lambda index: (to for _, to in links[index] if to in left))
+            left.difference_update(part)
+            yield list(part)
 
 
 def _signature(part: Sequence[int], vertices: Sequence[_Vertex], links: _Links) -> Hashable:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from mdrgen.analysis.situations import Situation
 from mdrgen.arrays import Floats
@@ -22,33 +21,29 @@ _MOST_HISTORIES = 64
 
 
 def certificate_of(
-    tally: Tally, diagram: Diagram, guarantee: Guarantee, method: str, worst_error: float | None
+    tally: Tally,
+    diagram: Diagram,
+    guarantee: Guarantee,
+    method: str,
+    worst_error: float | None,
+    rates: tuple[Sequence[float], Sequence[float]] | None = None,
 ) -> Certificate:
+    """`rates` say how often each sensor is read and each charge is paid, if the tally does not."""
     problem = tally.problem
+    reads, paid = rates or (tally.read_rates, tally.charge_rates)
+    asks = [paid[charge] for charge in problem.requests]
     alarms = tally.choice_rates.tolist() if problem.promise.answer == "bits" else []
-    certificate = Certificate(
+    return Certificate(
         guarantee,
         method,
         None if problem.promise.decides else worst_error,
         answer_paths(diagram)[diagram.root],
-        *(0.0, 0.0, 0.0, (), ()),
-        alarm_rates=tuple(AlarmRates(true, false) for false, true in alarms),
-    )
-    return with_rates(problem, certificate, tally.read_rates, tally.charge_rates)
-
-
-def with_rates(
-    problem: Problem, certificate: Certificate, reads: Sequence[float], paid: Sequence[float]
-) -> Certificate:
-    """Put in how often sensors are read and each of the problem's charges is paid."""
-    asks = [paid[charge] for charge in problem.requests]
-    return replace(
-        certificate,
         expected_reads=sum(reads, 0.0),
         expected_messages=sum(asks, 0.0),
         expected_cost=problem.costs.expected(paid),
         read_rates=tuple(reads),
         ask_rates=tuple(asks),
+        alarm_rates=tuple(AlarmRates(true, false) for false, true in alarms),
         shared_rates=tuple(paid[len(problem.channels) :]),
     )
 

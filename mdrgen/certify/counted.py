@@ -16,7 +16,7 @@ from mdrgen.analysis.counts import Counts
 from mdrgen.analysis.situations import situations
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.certify.calibration import AnswerMeans
-from mdrgen.certify.certificate import Certificate, certificate_of, with_rates, within_risk
+from mdrgen.certify.certificate import Certificate, certificate_of, within_risk
 from mdrgen.certify.crosscheck import check_counts
 from mdrgen.errors import CheckError, TooLargeError
 from mdrgen.evaluate.answers import answer_table, broken, errors
@@ -63,14 +63,15 @@ def certify_counted(counts: Counts, diagram: Diagram) -> Certificate:
     problem = counts.problem
     units = _by_units(counts, diagram)
     check_counts(counts)
-    *levels, last = _levels(counts, diagram, units)
+    levels = list(_levels(counts, diagram, units))
+    last = levels[-1]
     keys, rows = np.unique(last.keys, return_inverse=True)
     cases = [] if problem.promise.risk is None else situations(problem, exact=True)
     finals = counts.finals(keys, cases)
     answered, log_mass = last.refs != units.no_branch, finals.log_mass[rows]
     reference = Reference(finals.reference.mass[rows] * answered, finals.reference.posterior[rows])
     answers = answer_table(problem, diagram)[np.where(answered, last.refs, IMPOSSIBLE)]
-    flows = _flows(units, levels, last, log_mass)
+    flows = _flows(units, levels, log_mass)
     wrong = broken(problem, reference, answers)
     if not cases and wrong.any():
         row = wrong.argmax()
@@ -88,12 +89,11 @@ def certify_counted(counts: Counts, diagram: Diagram) -> Certificate:
         "risk-exact" if cases else "always",
         f"on all {len(keys):,} counts of interchangeable readings",
         float(errors(problem, reference, answers).max()),
+        _rates(counts, units, flows, levels, log_weights),
     )
     rates = np.array(
         [_share(wrong, log_weights, held[rows] * answered) for held in finals.shares.T]
     )
-    reads, paid = _rates(counts, units, flows, levels, last, log_weights)
-    certificate = with_rates(problem, certificate, reads, paid)
     failure_rates = within_risk(problem, cases, rates) if cases else ()
     means = AnswerMeans(problem)
     means.add(answers, np.exp(log_weights) * answered, reference.posterior)
@@ -113,12 +113,7 @@ def _share(wrong: Bools, log_weights: Floats, held: Floats) -> float:
 
 def _by_units(counts: Counts, diagram: Diagram) -> _Units:
     """A path that leaves a unit may not return to it, so the rest of the unit is counted then."""
-    homes = {
-        sensor: (index, number, place)
-        for index, group in enumerate(counts.groups)
-        for number, unit in enumerate(group.units)
-        for place, sensor in enumerate(unit)
-    }
+    homes = counts.places
     nodes, outcomes = diagram.nodes, [group.outcomes.tolist() for group in counts.groups]
     shape = np.max([group.outcomes.shape for group in counts.groups], axis=0)
     onward = np.full((len(nodes), shape[0]), IMPOSSIBLE)
@@ -187,13 +182,13 @@ def _next_unread(counts: Counts, keys: Ints) -> Ints:
     return np.argmax(urgency, axis=0)
 
 
-def _flows(units: _Units, levels: list[_Level], last: _Level, log_mass: Floats) -> Floats:
+def _flows(units: _Units, levels: list[_Level], log_mass: Floats) -> Floats:
     """Return (nodes, outcomes): how often a unit that begins at each node has each outcome.
 
     Also check that the table calls readings impossible exactly where the model does.
     """
-    flows, later = np.zeros(units.onward.shape), last
-    for level in reversed(levels):
+    flows = np.zeros(units.onward.shape)
+    for later, level in pairwise(reversed(levels)):
         here = np.empty(len(level.refs))
         for _, rows, targets in level.steps:
             here[rows] = np.logaddexp.reduce(log_mass[targets], axis=1)
@@ -205,19 +200,14 @@ def _flows(units: _Units, levels: list[_Level], last: _Level, log_mass: Floats) 
                 raise CheckError("the table and the model differ on which readings are possible")
             flow = np.exp(level.log_ways[rows, None] + logs)
             np.add.at(flows[:, : targets.shape[1]], level.refs[rows], flow)
-        log_mass, later = here, level
-    if later.refs[0] == IMPOSSIBLE:
+        log_mass = here
+    if levels[0].refs[0] == IMPOSSIBLE:
         raise CheckError("the table takes all readings to be impossible")
     return flows
 
 
 def _rates(
-    counts: Counts,
-    units: _Units,
-    flows: Floats,
-    levels: list[_Level],
-    last: _Level,
-    log_weights: Floats,
+    counts: Counts, units: _Units, flows: Floats, levels: list[_Level], log_weights: Floats
 ) -> tuple[list[float], list[float]]:
     """Return how often each sensor is read, and how often each charge is paid."""
     problem = counts.problem
@@ -227,33 +217,28 @@ def _rates(
         sensors[nodes, : len(group.units[0])] = np.array(group.units)[units.unit[nodes]]
     reads = np.zeros(len(problem.sensors) + 1)
     np.add.at(reads, sensors, np.einsum("no,nos->ns", flows, units.read))
-    unit_of = {sensor: unit for group in counts.groups for unit in group.units for sensor in unit}
     paid = []
     for charge in problem.costs.charges:
         if len(charge.sensors) == 1:
             paid.append(float(reads[charge.sensors[0]]))
             continue
         incurs = np.logical_or.reduce(units.read & np.isin(sensors, charge.sensors)[:, None], 2)
-        if len({unit_of[sensor] for sensor in charge.sensors}) == 1:
+        if len({counts.places[sensor][:2] for sensor in charge.sensors}) == 1:
             paid.append(float(flows[incurs].sum()))
         else:
-            paid.append(float((np.exp(log_weights) * _incurred(incurs, levels, last)).sum()))
+            paid.append(float((np.exp(log_weights) * _incurred(incurs, levels)).sum()))
     return reads[:-1].tolist(), paid
 
 
-def _incurred(incurs: Bools, levels: list[_Level], last: _Level) -> Floats:
+def _incurred(incurs: Bools, levels: list[_Level]) -> Floats:
     """Return, for each last pair, the share of the ways to it that take a step in `incurs`."""
     shares = np.zeros(1)
-    for level, later in pairwise([*levels, last]):
+    for level, later in pairwise(levels):
         arriving = np.zeros(len(later.refs))
         for _, rows, targets in level.steps:
-            after, inner = (
-                shares[rows, None].repeat(targets.shape[1], axis=1),
-                level.refs[rows] >= 0,
-            )
-            after[inner] = np.maximum(
-                after[inner], incurs[level.refs[rows[inner]], : after.shape[1]]
-            )
+            inner, width = level.refs[rows] >= 0, targets.shape[1]
+            after = shares[rows, None].repeat(width, axis=1)
+            after[inner] = np.maximum(after[inner], incurs[level.refs[rows[inner]], :width])
             weights = np.exp(level.log_ways[rows, None] - later.log_ways[targets])
             arriving += np.bincount(targets.ravel(), (weights * after).ravel(), len(arriving))
         shares = arriving

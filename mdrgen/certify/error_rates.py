@@ -6,21 +6,23 @@ meet, so the work grows with the nodes. Otherwise each path takes one inference.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.analysis.partial import common_causes
+from mdrgen.analysis.partial import as_rows, common_causes, log_joint_with
 from mdrgen.arrays import Floats, divided
-from mdrgen.certify.certificate import Certificate, charges_ahead, with_rates
+from mdrgen.certify.certificate import Certificate, certificate_of, charges_ahead
 from mdrgen.errors import CheckError, TooLargeError
-from mdrgen.model.inference import log_joint_rows, posterior
+from mdrgen.evaluate.tally import Tally
+from mdrgen.model.inference import posterior
+from mdrgen.model.time import carried, companions
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.promise import TIE, ErrorLimits
-from mdrgen.table.diagram import IMPOSSIBLE, Answer, Diagram, Ref, answer_index
-from mdrgen.table.walk import answer_paths
+from mdrgen.program.diagram import IMPOSSIBLE, Answer, Diagram, Ref, answer_index
+from mdrgen.program.walk import answer_paths
 
 _MOST_CAUSE_STATES = 4096
 """Each visit to a node holds this many floats. Past it, inference by path takes less memory."""
@@ -30,6 +32,9 @@ _MOST_JOINT_STATES = 2**23
 
 _MOST_VISITS = 2**21
 """The most visits to all nodes together: about half a minute and a gigabyte."""
+
+_MOST_PATHS = 2**14
+"""Each path takes an inference. `change_rate` takes a larger table to change in every round."""
 
 
 class _History(NamedTuple):
@@ -85,9 +90,7 @@ def measure_error_rates(problem: Problem, diagram: Diagram) -> Certificate:
     reads, paid = np.zeros(len(problem.sensors)), np.zeros(len(problem.costs.charges))
     wrong = np.zeros(len(prior))
     visits = list(_visits(problem, diagram, causes))
-    for visit, joint in zip(
-        visits, _joints(problem, visits, causes, problem.inferred), strict=True
-    ):
+    for visit, joint in _joints(problem, visits, causes, problem.inferred):
         if visit.ref >= 0:
             sensor = diagram.nodes[visit.ref].sensor
             reads[sensor] += joint.sum()
@@ -98,16 +101,13 @@ def measure_error_rates(problem: Problem, diagram: Diagram) -> Certificate:
             wrong += joint * (np.arange(len(prior)) != diagram.answers[answer_index(visit.ref)][0])
         elif joint.any():
             raise CheckError("the table calls some readings impossible that the model allows")
-    certificate = Certificate(
-        "always",
-        "by exact inference along every path of the table",
-        None,
-        answer_paths(diagram)[diagram.root],
-        *(0.0, 0.0, 0.0, (), ()),
+    method = "by exact inference along every path of the table"
+    spent = reads.tolist(), paid.tolist()
+    return replace(
+        certificate_of(Tally(problem), diagram, "always", method, None, spent),
         error_rates=tuple(np.minimum(divided(wrong, prior), 1).tolist()),
         accuracy=1 - float(wrong.sum()),
     )
-    return with_rates(problem, certificate, reads.tolist(), paid.tolist())
 
 
 def answer_chances(
@@ -122,7 +122,7 @@ def answer_chances(
     visits = _visits(problem, diagram, causes)
     ends = [visit for visit in visits if 0 <= answer_index(visit.ref) < len(answers)]
     chances: dict[Answer, Floats] = {}
-    for visit, joint in zip(ends, _joints(problem, ends, causes, asked), strict=True):
+    for visit, joint in _joints(problem, ends, causes, asked):
         answer = answers[answer_index(visit.ref)]
         chances[answer] = chances.get(answer, 0.0) + joint
     return chances
@@ -178,34 +178,26 @@ def _likelihoods(problem: Problem, sensor: int, causes: list[str] | None) -> Flo
         return np.ones((problem.arities[sensor], 1))
     names = [problem.sensors[sensor].variable, *causes]
     joint = posterior(problem.network, names, problem.given).reshape(problem.arities[sensor], -1)
-    total = joint.sum(axis=0)
-    return divided(joint, total)
+    return divided(joint, joint.sum(axis=0))
 
 
 def _joints(
     problem: Problem, visits: Sequence[_Visit], causes: list[str] | None, asked: Sequence[str]
-) -> Iterator[Floats]:
-    """Yield the probability of each visit together with each state of the `asked` variables."""
+) -> Iterator[tuple[_Visit, Floats]]:
+    """Yield each visit, with its probability together with each state of the `asked` variables."""
     if causes:
         yield from _joints_by_causes(problem, visits, causes, asked)
         return
-    distinct = dict.fromkeys(visit.history.readings for visit in visits)
-    row_of = {readings: row for row, readings in enumerate(distinct)}
-    read = sorted({sensor for readings in distinct for sensor, _ in readings})
-    column_of = {sensor: column for column, sensor in enumerate(read)}
-    rows = np.full((len(distinct), len(read)), -1, np.int16)
-    for readings, row in row_of.items():
-        for sensor, state in readings:
-            rows[row, column_of[sensor]] = state
-    names = [problem.sensors[sensor].variable for sensor in read]
-    joints = np.exp(log_joint_rows(problem.network, asked, names, rows, problem.given))
+    distinct = list(dict.fromkeys(visit.history.readings for visit in visits))
+    logs = log_joint_with(problem, as_rows(problem, distinct), asked)
+    joints = dict(zip(distinct, np.exp(logs), strict=True))
     for visit in visits:
-        yield joints[row_of[visit.history.readings]] * visit.weight
+        yield visit, joints[visit.history.readings] * visit.weight
 
 
 def _joints_by_causes(
     problem: Problem, visits: Sequence[_Visit], causes: list[str], asked: Sequence[str]
-) -> Iterator[Floats]:
+) -> Iterator[tuple[_Visit, Floats]]:
     """A variable may be both a cause and asked about, and may be asked about twice."""
     others = [name for name in dict.fromkeys(asked) if name not in causes]
     names = [*others, *causes]
@@ -219,4 +211,24 @@ def _joints_by_causes(
         joint = np.zeros([place.size for place in places])
         weight = visit.weight.reshape(weight_shape) if visit.weight.size > 1 else visit.weight
         joint[places] = (prior * weight).sum(axis=summed)
-        yield joint
+        yield visit, joint
+
+
+def change_rate(problem: Problem, diagram: Diagram) -> float:
+    """Return how often a table with no memory gives another answer than in the round before.
+
+    Two answers in a row are independent once the variables that carry over are known. A model with
+    no time has none, so its rounds are independent.
+    """
+    if answer_paths(diagram)[diagram.root] > _MOST_PATHS:
+        return 1.0
+    asked = [*(each.name for each in companions(problem.network)), *carried(problem.network)]
+    if not all(name in problem.network for name in asked):
+        asked = []
+    chances = answer_chances(problem, diagram, asked)
+    joints = np.array([np.ravel(each) for each in chances.values()])
+    states = round(joints.shape[1] ** 0.5)
+    joints = joints.reshape(-1, states, states)  # (answer, the round before, this round)
+    prior = joints.sum(axis=(0, 2))
+    following = divided(joints.sum(axis=2), prior)
+    return max(0.0, 1 - float((joints.sum(axis=1) * following).sum()))

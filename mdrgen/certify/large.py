@@ -9,7 +9,7 @@ import numpy as np
 from mdrgen.analysis.counts import counts_of
 from mdrgen.analysis.odds import Odds, odds_of
 from mdrgen.analysis.ranges import ranges_of
-from mdrgen.certify.certificate import Certificate, certificate_of, with_rates
+from mdrgen.certify.certificate import Certificate, certificate_of
 from mdrgen.certify.counted import certify_counted
 from mdrgen.certify.crosscheck import check_odds, check_ranges
 from mdrgen.certify.enumeration import possible_blocks
@@ -143,16 +143,11 @@ def certify_summed(problem: Problem, odds: Odds, diagram: Diagram) -> Certificat
         tally.add_answers(flow, answers, np.tile(outputs, (len(ends), 1)))
     unanswered = flows[diagram.no_answer]
     tally.add_answers(unanswered, answers[[0, 0]], odds.outputs, np.zeros(2, bool))
-    certificate = certificate_of(
-        tally,
-        diagram,
-        "always",
-        f"on the extreme sums of {len(reads)} sensors' log-odds at each answer",
-        worst,
-    )
     charges = [charge.sensors for charge in problem.costs.charges]
     paid = [reads[s[0]] if len(s) == 1 else _reads_any(odds, diagram, set(s)) for s in charges]
-    return with_rates(problem, certificate, reads.tolist(), list(map(float, paid)))
+    method = f"on the extreme sums of {len(reads)} sensors' log-odds at each answer"
+    spent = reads.tolist(), list(map(float, paid))
+    return certificate_of(tally, diagram, "always", method, worst, spent)
 
 
 def _children(odds: Odds, diagram: Diagram, node: Node) -> list[Ref]:

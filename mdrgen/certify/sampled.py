@@ -1,8 +1,6 @@
 """Certifies a risk on fresh samples, where the readings are too many to list."""
 
 from dataclasses import replace
-from functools import reduce
-from operator import or_
 
 import numpy as np
 
@@ -11,7 +9,7 @@ from mdrgen.analysis.ranges import ruled_out
 from mdrgen.analysis.situations import log_chance, sample_size, situations
 from mdrgen.arrays import Ints
 from mdrgen.certify.calibration import AnswerMeans, checked_by_inference, must_calibrate
-from mdrgen.certify.certificate import Certificate, certificate_of, within_risk
+from mdrgen.certify.certificate import Certificate, certificate_of, charges_ahead, within_risk
 from mdrgen.errors import CheckError, TooLargeError
 from mdrgen.evaluate.batch import Batch, describe_readings
 from mdrgen.evaluate.decisions import Status, TableRunner
@@ -103,10 +101,8 @@ def _check_impossible(problem: Problem, diagram: Diagram) -> None:
     as more of it may be read.
     """
     tied = tied_sensors(problem)
-    reply = {s: 1 << c[0] for c in problem.channels if c[1:] and problem.loss(c[0]) for s in c}
-    ahead = dict.fromkeys(range(IMPOSSIBLE - len(diagram.answers), 0), 0)
-    for ref, node in enumerate(diagram.nodes):
-        ahead[ref] = reduce(or_, map(ahead.__getitem__, node.children), reply.get(node.sensor, 0))
+    reply = {s: n for n, c in enumerate(problem.channels) for s in c if c[1:] and problem.loss(s)}
+    ahead = charges_ahead(problem, diagram)  # A reply's number is also that of its charge.
 
     def remembered(path: _Path, at: int) -> _Path:
         heard = {reply[s] for s, state in path if s in reply and state != SILENT}
@@ -114,7 +110,7 @@ def _check_impossible(problem: Problem, diagram: Diagram) -> None:
             lost = state == SILENT and not problem.sensors[sensor].failure
             if lost and reply.get(sensor) in heard:
                 return path
-        return tuple((s, state) for s, state in path if s in tied or reply[s] & ahead[at])
+        return tuple((s, state) for s, state in path if s in tied or reply[s] in ahead[at])
 
     arriving: dict[int, dict[_Path, None]] = {diagram.root: {(): None}}
     work = 0

@@ -32,12 +32,16 @@ class Rule:
 
 
 def rules_diagram(
-    rules: Sequence[Rule], sensors: int, answer: Callable[[Rule], Answer] | None = None
+    rules: Sequence[Rule],
+    sensors: int,
+    answer: Callable[[Rule], Answer] | None = None,
+    skip_idle_reads: bool = False,
 ) -> Diagram:
     """Return the diagram of an agent that has this many `sensors`.
 
     By default it is a controller, with a state of memory for each step that the mote can wake at.
     For a mote with no memory, `answer` gives the answer of each step that ends a decision.
+    With `skip_idle_reads`, a sensor is never read where all of its branches lead to one place.
     """
     reached, seen, starts = [0], {0}, {0: 0}
     for index in reached:  # The list grows as steps are reached.
@@ -53,7 +57,8 @@ def rules_diagram(
             silent = None if rule.silent is None else refs[rule.silent]
             node = Node(rule.sensor, tuple(refs[branch] for branch in rule.branches), silent)
             # With no branch for silence, even a reading that changes no answer shows a dead sensor.
-            refs[index] = builder.node(node) if silent is None else builder.useful_node(node)
+            kept = silent is None and not skip_idle_reads
+            refs[index] = builder.node(node) if kept else builder.useful_node(node)
         elif answer:
             refs[index] = builder.answer(answer(rule))
         else:

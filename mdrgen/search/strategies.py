@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 
 from mdrgen.problem.problem import COST_SLACK
+from mdrgen.program.rules import rules_diagram
 from mdrgen.search.choose import Candidate, cost_comes_first
 from mdrgen.search.task import Task
 
@@ -35,6 +36,14 @@ class Strategy:
     def candidates(self, task: Task) -> Iterable[Candidate]:
         """May raise `GaveUpError`. Any other `PromiseError` ends the whole search."""
         return resolve_name(f"mdrgen.search.{self.function}")(task)
+
+
+def written_rules(task: Task) -> list[Candidate]:
+    """Return the diagram that the deployment spells out. It has no rival, so it needs no cost."""
+    problem = task.problem
+    answer = None if problem.remembers else lambda rule: (rule.answer,)
+    diagram = rules_diagram(problem.rules, len(problem.sensors), answer, skip_idle_reads=True)
+    return [Candidate(diagram, 0.0)]
 
 
 def _usual(task: Task) -> bool:
@@ -120,7 +129,7 @@ def _dont_care_applies(task: Task) -> bool:
 
 
 STRATEGIES = (
-    Strategy("rules", "rules:candidates", lambda t: t.problem.rules),
+    Strategy("rules", "strategies:written_rules", lambda t: t.problem.rules),
     Strategy("published", "published:candidates", lambda t: t.problem.settings.search),
     Strategy("controller", "controller.candidates:candidates", _controller_applies),
     Strategy("lagrangian", "dead_inputs:within_limits", _lagrangian_applies),

@@ -13,11 +13,12 @@ import numpy as np
 from mdrgen.arrays import Bools, Floats, Ints, distinct_rows
 from mdrgen.errors import TooLargeError
 from mdrgen.logs.fit.belief_propagation import FLOOR, Messages
-from mdrgen.logs.fit.shared_tables import parents_first, smoothed, whole_rows
+from mdrgen.logs.fit.shared_tables import smoothed, whole_rows
 from mdrgen.model.batches import prepare
 from mdrgen.model.combinations import tabular
 from mdrgen.model.inference import log_joint_rows
 from mdrgen.model.network import Count, Network, Variable
+from mdrgen.model.sampling import parents_first
 from mdrgen.progress import Progress
 from mdrgen.schemata.grounding import Structure
 
@@ -157,7 +158,7 @@ def _find_gaps(
 def _telling(network: Network, known: Mapping[str, Ints]) -> dict[str, Bools]:
     """Say for each variable in which rows it, or something below it, is known."""
     telling = {name: known[name] >= 0 for name in network.names()}
-    for variable in reversed(parents_first(network)):
+    for variable in reversed(list(parents_first(network))):
         for parent in variable.parents:
             telling[parent] |= telling[variable.name]
     return telling

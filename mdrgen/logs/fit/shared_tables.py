@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
 from math import prod
 
 import numpy as np
 
 from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.model.network import Count, Network, Variable
+from mdrgen.model.network import Count, Network
+from mdrgen.model.sampling import parents_first
 from mdrgen.problem.problem import SILENT
 from mdrgen.schemata.grounding import Structure
 
@@ -68,11 +68,6 @@ def settled(network: Network, logged: Mapping[str, Ints], name: str) -> Ints | N
         )
         states[start : start + _BATCH] = np.where(possible.sum(1) == 1, possible.argmax(1), SILENT)
     return states if (states[whole] >= 0).all() else None
-
-
-def parents_first(network: Network) -> list[Variable]:
-    order = TopologicalSorter({variable.name: variable.parents for variable in network})
-    return [network[name] for name in order.static_order()]
 
 
 def tally(

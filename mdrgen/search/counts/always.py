@@ -23,7 +23,6 @@ from mdrgen.search.counts.graph import (
     covering_diagram,
     expected,
     final_keys,
-    first_moves,
     graph_of,
     steps,
 )
@@ -97,14 +96,17 @@ def _candidate(
 ) -> Candidate | None:
     """Return the cheapest diagram that stops once any answer serves, unless it is too large."""
     coding = accepted.coding
-    low, high = _intersections(graph, accepted)
+    # For each state, the intervals that serve all the readings that it can still lead to.
+    low = graph.folded(accepted.low, lambda move, later: later[move.children.T].max(axis=0))
+    high = graph.folded(accepted.high, lambda move, later: later[move.children.T].min(axis=0))
     policy = _cheapest(graph, [coding.feasible(*pair) for pair in zip(low, high, strict=True)])
     flows, reached, cost = graph.flows(policy)
     seen, stops = np.concatenate(reached), np.concatenate(policy) == STOP
     if np.count_nonzero(seen & ~stops) > _MOST_NODES:
         return None
     ends = seen & stops & (np.concatenate([level.log_mass for level in graph.levels]) > -np.inf)
-    rows = (np.concatenate(each)[ends] for each in (low, high, graph.means(posterior), flows))
+    means = graph.folded(posterior, expected)
+    rows = (np.concatenate(each)[ends] for each in (low, high, means, flows))
     answers = sorted({*few_answers(coding, *rows)})
     points = columns_of(coding, answers)
 
@@ -112,20 +114,6 @@ def _candidate(
         return within(points, low[depth][rows], high[depth][rows])
 
     return Candidate(covering_diagram(graph, policy, reached, answers, serves), cost, proved)
-
-
-def _intersections(graph: Graph, accepted: Accepted) -> tuple[list[Ints], list[Ints]]:
-    """Return for each level the intervals that serve all that its states can still become."""
-    low, high = [accepted.low], [accepted.high]
-    for level in graph.levels[-2::-1]:
-        least = np.empty((len(level.keys), accepted.low.shape[1]), np.int32)
-        most = np.empty_like(least)
-        for move in first_moves(level):
-            least[move.rows] = low[-1][move.children.T].max(axis=0)
-            most[move.rows] = high[-1][move.children.T].min(axis=0)
-        low.append(least)
-        high.append(most)
-    return low[::-1], high[::-1]
 
 
 def _cheapest(graph: Graph, may_stop: Sequence[Bools]) -> Policy:

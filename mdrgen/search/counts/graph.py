@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ STOP = -1
 
 Policy = list[Ints]
 """For each level and state, the group to read next, or `STOP`."""
+
+Rows = TypeVar("Rows", Floats, Ints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +51,21 @@ class Graph:
     counts: Counts
     levels: tuple[Level, ...]
 
-    def means(self, finals: Floats) -> list[Floats]:
-        """Return, for each level, the expectation of an array with a row per final state."""
+    def folded(self, finals: Rows, combine: Callable[[Move, Rows], Rows]) -> list[Rows]:
+        """Carry an array with a row per final state back to every level.
+
+        `combine` gives the rows of a move's states from the rows of the next level. One move for
+        each state is enough, since any one leads to all that can still be read.
+        """
         found = [finals]
         for level in self.levels[-2::-1]:
             here = np.empty((len(level.keys), *finals.shape[1:]), finals.dtype)
-            for move in first_moves(level):
-                here[move.rows] = expected(move, found[-1])
+            left = np.ones(len(level.keys), bool)
+            for move in level.moves:
+                if (new := left[move.rows]).any():
+                    rows, children = move.rows[new], move.children[new]
+                    part = Move(move.group, rows, children, move.chances[new], move.prices[new])
+                    here[rows], left[rows] = combine(part, found[-1]), False
             found.append(here)
         return found[::-1]
 
@@ -81,18 +92,6 @@ class Graph:
 def expected(move: Move, later: Floats) -> Floats:
     """Return the mean, over a move's outcomes, of an array with a row per next state."""
     return np.einsum("ro,ro...->r...", move.chances.astype(later.dtype), later[move.children])
-
-
-def first_moves(level: Level) -> list[Move]:
-    """Return one move for each state: any one leads to all that can still be read."""
-    left, moves = np.ones(len(level.keys), bool), []
-    for move in level.moves:
-        new = left[move.rows]
-        if new.any():
-            left[move.rows] = False
-            rows, children = move.rows[new], move.children[new]
-            moves.append(Move(move.group, rows, children, move.chances[new], move.prices[new]))
-    return moves
 
 
 def steps(counts: Counts, order: Sequence[int] | None) -> int:

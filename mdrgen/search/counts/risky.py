@@ -64,7 +64,7 @@ def candidates(task: Task) -> Iterator[Candidate]:
     weights = np.exp(log_chances[-1]) * likelier.sum(axis=1)
     answers = _covering_answers(accepted, weights, min(max(room, 2), _MOST_ANSWERS))
     fails = ~within(columns_of(accepted.coding, answers), accepted.low, accepted.high)
-    losses = graph.means(fails[:, :, None] * likelier[:, None, :])
+    losses = graph.folded(fails[:, :, None] * likelier[:, None, :], expected)
     barred = _far_from_mean(task, graph, accepted.coding, answers, finals.reference.posterior)
     allowed = np.full(arising.sum(), risk * (1 - 1e-9))
     prices = first_prices(problem, risk, len(allowed))
@@ -120,7 +120,7 @@ def _far_from_mean(
     if not task.calibrated:
         return [np.zeros((len(level.keys), len(answers)), bool) for level in graph.levels]
     barred = []
-    for means, level in zip(graph.means(posterior), graph.levels, strict=True):
+    for means, level in zip(graph.folded(posterior, expected), graph.levels, strict=True):
         near = acceptable(problem, means, means)
         barred.append(~within(points, near.low, near.high) & (level.log_mass > -np.inf)[:, None])
     ideal = posterior[:, coding.outputs] * coding.total
