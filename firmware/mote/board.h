@@ -38,7 +38,8 @@ void board_transmit(uint16_t to, const uint8_t *packet, unsigned length);
  * Frames with a bad checksum, or longer than `capacity`, are dropped. */
 unsigned board_receive(uint8_t *packet, unsigned capacity, unsigned until_ms);
 
-/* Acts on a round's decision. The result holds it only with MDR_OK. */
+/* Acts on a round's decision. The result holds it only with MDR_OK. Report a run of other statuses,
+ * or of results with `missing` set: a sensor or a peer may be dead. */
 void board_decided(mdr_status status, const mdr_fleet_result *result);
 
 #ifdef __cplusplus

@@ -64,7 +64,7 @@ static void send_all(mdr_radio *radio)
 }
 
 /* Serves the neighbours while it waits. Each wait gets its own time, which no packet extends.
- * Returns the number of rounds until the next decision. */
+ * Returns the number of rounds until the next decision, or 0 if it got no answer. */
 static unsigned long decide(mdr_fleet_mote *mote)
 {
     mdr_fleet_result result;
@@ -92,7 +92,7 @@ static unsigned long decide(mdr_fleet_mote *mote)
         return result.sleep;
     }
 #endif
-    return 1u;
+    return ((status == MDR_OK) || (status == MDR_SERVING)) ? 1u : 0u;
 }
 
 void mote_run(void)
@@ -103,6 +103,8 @@ void mote_run(void)
     mdr_fleet_mote mote;
 
 #ifdef MDR_FLEET_REMEMBERS
+    unsigned failures = 0u; /* decisions in a row with no answer */
+
     mote.memory.state = 0u;
     mote.memory.check = 0u;
 #endif
@@ -112,14 +114,24 @@ void mote_run(void)
         }
         send_all(&mote.radio);
 
-        const unsigned long sleep = decide(&mote);
-
-        if (sleep > 1u) {
 #ifdef MDR_FLEET_REMEMBERS
+        unsigned long sleep = decide(&mote);
+
+        /* A passing silence is retried at once. If it lasts, a mote that nobody asks waits ever
+         * longer, up to 32 rounds, so that dead sensors do not drain its battery. */
+        if (sleep != 0u) {
+            failures = 0u;
+        } else if (turns <= 0) {
+            failures += (failures < 9u) ? 1u : 0u;
+            sleep = (1ul << failures) / 16u;
+        }
+        if (sleep > 1u) {
             board_skip_rounds(sleep - 1u);
-#endif
             continue;
         }
+#else
+        (void)decide(&mote);
+#endif
         send_all(&mote.radio);
         while (board_ms() < awake_ms) {
             listen_until(&mote.radio, awake_ms);

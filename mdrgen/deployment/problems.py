@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 
+import numpy as np
+
 from mdrgen import limits
 from mdrgen.deployment.deployment import Agent, Deployment, SensorSpec
 from mdrgen.deployment.fingerprint import fingerprint
@@ -25,8 +27,15 @@ _SMALL = 2**16
 _SMALL_WITH_SILENCE = 3**6
 """Past this many combinations of readings and silences, a branch for each takes too much flash."""
 
+_SMALL_WITH_OUTAGE, _MOST_ALIKE = 2**12, 64
+"""Past this many combinations of readings, or this many identical sensors, even the branches for
+one dead input take tens of kilobytes. Sensors of one cause may have `_SMALL` combinations."""
+
 _MANY_FALLIBLE = 9
 """With more sensors that can fail, a running score is often many times smaller than a diagram."""
+
+_SELDOM = 0.1
+"""If many sensors each fail less often, two thirds are hardly ever silent together by chance."""
 
 _FEW_PEERS = 32
 """Up to this many, the network is searched once more for each peer."""
@@ -224,22 +233,38 @@ def _posed(fleet: _Fleet, agent: Agent, specs: Sequence[SensorSpec], trimmed: bo
 def _ready_for_dead_sensors(problem: Problem) -> Problem:
     """Make a promise about each reading cover dead sensors, in a mote with a `period`.
 
-    In a small table every sensor may fail, even if none is said to. Other promises get their
-    fallbacks after the search.
+    Every sensor may then fail, even if none is said to. A larger table provides for just one dead
+    input beside the stated failures. Other promises get their fallbacks after the search.
     """
     if not (problem.falls_back and problem.promise.per_reading) or problem.settings.search:
         return problem
-    fallible = problem.fallible_sensors
-    if fallible > _MANY_FALLIBLE and not problem.peers and problem.settings.most_silent is None:
-        # A running score has no path of its own for total silence, so the walker has to count.
-        return problem.with_settings(most_silent=2 * fallible // 3)
+    fallible, most = problem.fallible_sensors, None
+    steady = {index for index in range(len(problem.sensors)) if not problem.may_be_silent(index)}
     if prod(arity + 1 for arity in problem.arities) > _SMALL_WITH_SILENCE:
-        return problem
+        if steady and _has_room_for_an_outage(problem):
+            most = fallible + max(len(outage & steady) for outage in problem.outages)
+        else:
+            steady = set()
+    if fallible > _MANY_FALLIBLE and not problem.peers:
+        # A running score has no path of its own for total silence, so the walker has to count.
+        seldom = all(sensor.failure <= _SELDOM for sensor in problem.sensors)
+        most = 2 * fallible // 3 if seldom else fallible - 1
     sensors = (
-        sensor if problem.may_be_silent(index) else replace(sensor, failure=LEAST_FAILURE)
+        replace(sensor, failure=LEAST_FAILURE) if index in steady else sensor
         for index, sensor in enumerate(problem.sensors)
     )
-    return replace(problem, sensors=tuple(sensors))
+    problem = replace(problem, sensors=tuple(sensors))
+    return problem.with_settings(most_silent=problem.settings.most_silent or most)
+
+
+def _has_room_for_an_outage(problem: Problem) -> bool:
+    """Under a `risk` it has none, since the search would neglect silences that are so rare."""
+    variables = [problem.network[sensor.variable] for sensor in problem.sensors]
+    tables = [np.asarray(each.table) for each in variables]
+    one_cause = all(each.parents == variables[0].parents for each in variables)
+    alike = one_cause and all(np.array_equal(tables[0], table) for table in tables)
+    small = prod(problem.arities) <= (_SMALL if one_cause else _SMALL_WITH_OUTAGE)
+    return problem.promise.risk is None and (small or (alike and len(variables) <= _MOST_ALIKE))
 
 
 def _inputs(own: Sequence[SensorSpec]) -> tuple[tuple[int, ...], ...]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
-from mdrgen.program.diagram import IMPOSSIBLE, Answer, Diagram, answer_index
+from mdrgen.program.diagram import IMPOSSIBLE, Answer, Diagram, Ref, answer_index
 
 MOST_WAKES = 16
-"""How many wakes a mote may take to notice that a sensor is dead, of those that read anything."""
+"""How many steps a mote may take to notice that a sensor is dead, from one that reads anything."""
 
 Outcome = tuple[Answer | None, int]
 """How a wake ends: its answer, or None for MDR_NO_READING, and the next state of the memory."""
@@ -48,7 +48,7 @@ class Behaviour:
             return Verdict.DECIDES  # Its answer depends on no reading, so it has none to lose.
         most = MOST_WAKES if none_left else MOST_WAKES + self._usual_wakes - 1
         moves = self._moves(dead)
-        verdicts = {_follow(moves, state, most)[0] for state in range(len(moves))}
+        verdicts = {_follow(moves, state, most)[0] for state in self._reading_states}
         return next(each for each in reversed(Verdict) if each in verdicts)
 
     def first_answer(self, dead: Collection[int]) -> Answer:
@@ -58,18 +58,28 @@ class Behaviour:
         return answer
 
     @cached_property
+    def _roots(self) -> Sequence[Ref]:
+        """Where a wake begins in each state of the memory."""
+        nodes = self.diagram.nodes
+        remembers = nodes and nodes[-1].sensor == self.memory
+        return nodes[-1].branches if remembers else [self.diagram.root]
+
+    @property
+    def _reading_states(self) -> list[int]:
+        """The other states only go back to sleep."""
+        return [state for state, root in enumerate(self._roots) if root >= 0]
+
+    @cached_property
     def _usual_wakes(self) -> int:
         """The most wakes before readings can change the answer, with no sensor dead; 0 if never."""
         moves = self._moves(())
-        runs = [_follow(moves, state, len(moves) + 1) for state in range(len(moves))]
+        runs = [_follow(moves, state, len(moves) + 1) for state in self._reading_states]
         return max((wakes for verdict, wakes in runs if verdict is Verdict.DECIDES), default=0)
 
     def _moves(self, dead: Collection[int]) -> list[set[Outcome]]:
         """Return how a wake can end in each state, if the dead sensors alone are silent."""
-        nodes, moves, roots = self.diagram.nodes, [], [self.diagram.root]
-        if nodes and nodes[-1].sensor == self.memory:
-            roots = list(nodes[-1].branches)
-        for state, root in enumerate(roots):
+        moves = []
+        for state, root in enumerate(self._roots):
             reached, seen, ends = [root], {root}, set[Outcome]()
             for ref in reached:  # The list grows as nodes are reached.
                 if ref < IMPOSSIBLE:
@@ -77,7 +87,7 @@ class Behaviour:
                     ends.add((answer, 0) if self.memory is None else (answer[:1], answer[-1]))
                 if ref < 0:
                     continue
-                node = nodes[ref]
+                node = self.diagram.nodes[ref]
                 if node.sensor not in dead:
                     onward = set(node.branches)
                 elif node.silent is not None:
@@ -88,16 +98,7 @@ class Behaviour:
                 reached += onward - seen
                 seen |= onward
             moves.append(ends)
-
-        def next_read(state: int) -> int:
-            """Pass over the wakes that only go back to sleep."""
-            for _ in roots:
-                if roots[state] < IMPOSSIBLE:
-                    ((_, state),) = moves[state]
-            return state
-
-        onward_of = [next_read(state) for state in range(len(roots))]
-        return [{(answer, onward_of[state]) for answer, state in ends} for ends in moves]
+        return moves
 
 
 def _follow(moves: Sequence[set[Outcome]], start: int, most_wakes: int) -> tuple[Verdict, int]:

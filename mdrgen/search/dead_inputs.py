@@ -69,29 +69,28 @@ def within_limits(task: Task) -> Iterable[Candidate]:
         room = np.max([room, *(added for _, added in found)], axis=0)
         searched = candidates(Task(_tightened(problem, promise, room), task.progress), advise=False)
         found = [_with_fallbacks(problem, replace(each, floor=None)) for each in searched]
-    raise _refusal(promise)
+    raise _refusal(promise, room)
 
 
 def _tightened(problem: Problem, promise: ErrorLimits, room: Floats) -> Problem:
     """Return the problem whose limits leave this much room in each true state's error rate."""
-    states, prior = (
-        problem.inferred_states,
-        posterior(problem.network, problem.inferred, problem.given),
-    )
+    states = problem.inferred_states
+    prior = posterior(problem.network, problem.inferred, problem.given)
     limits = promise.state_limits(states)
     limits = np.where(limits < 1, limits - room, 1)
     accuracy = promise.accuracy and promise.accuracy + float(prior @ room)
     if limits.min() <= 0 or (accuracy or 0) >= 1:
-        raise _refusal(promise)
+        raise _refusal(promise, room)
     errors = tuple(zip(states, limits.tolist(), strict=True)) if promise.errors else None
     return problem.with_settings(errors=errors, accuracy=accuracy)
 
 
-def _refusal(promise: ErrorLimits) -> PromiseError:
+def _refusal(promise: ErrorLimits, room: Floats) -> PromiseError:
     return PromiseError(
         f"no table was found that keeps {promise}. A mote with a period gives no answer when it "
-        "has nothing left to read, and that counts as wrong. Allow more errors, add a sensor, or "
-        "give the model time, so that the mote can wait out a passing silence"
+        f"has nothing left to read, and that counts as wrong: here it adds up to {room.max():.2g} "
+        "to an error rate. Allow more errors, add a sensor, or give the model time, so that the "
+        "mote can wait out a passing silence"
     )
 
 

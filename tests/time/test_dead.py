@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from mdrgen.search.controller import restarts
 from mdrgen.table.controller import controller_diagram
 from mdrgen.table.diagram import DiagramBuilder, Node
 from mdrgen.table.encode import encodings
+from tests.codegen.builds import STRICT, tool
 from tests.common.time_models import TimeModel, TimeSensor, random_time_model
 from tests.time.oracle import exact_figures, stepper
 
@@ -42,6 +44,7 @@ MODELS = {
     "leak": LEAK,
     "no failure stated": random_time_model(1),
     "frequent failures": failing(random_time_model(2, sensors=2), 0.15),
+    "short sleeps": replace(LEAK, settings=LEAK.settings | {"longest_sleep": 8}),
     "most_silent": replace(failing(LEAK, 0.02), settings=LEAK.settings | {"most_silent": 1}),
 }
 LARGER = {
@@ -163,6 +166,34 @@ def test_a_table_with_no_memory_decides_from_what_is_left(promise, failure, tmp_
     assert mdrgen.simulate_output(folder, dead=["s0"], rounds=2000).no_reading < 60
 
 
+def witnesses(count, step):
+    return "variable event. p(event) = 0.05.\n" + "".join(
+        f"variable s{n}. event -> s{n}. p(s{n} | event) = {0.9 - step * n:.3f}. "
+        f"p(s{n} | ~event) = {0.03 + step * n:.3f}.\n"
+        for n in range(count)
+    )
+
+
+@pytest.mark.parametrize(
+    ("promise", "count", "step"),
+    [("alarm = 0.5", 8, 0.01), ("bound = 0.05", 10, 0.01), ("alarm = 0.5", 20, 0)],
+)
+def test_a_larger_table_outlives_any_sensor_that_has_no_failure(promise, count, step, tmp_path):
+    step = stepper(memoryless(tmp_path, promise, 0, witnesses(count, step)))
+    for dead in range(count):
+        rows = ([DEAD if n == dead else value for n in range(count)] for value in (0, 1))
+        answers = [step(FRESH, row)[0] for row in rows]
+        assert None not in answers and answers[0] != answers[1]
+    assert step(FRESH, [DEAD] * count)[0] is None
+
+
+def test_many_sensors_that_often_fail_give_an_answer_while_one_is_left(tmp_path):
+    step = stepper(memoryless(tmp_path, "bound = 0.05", 0.5, witnesses(10, 0.01)))
+    for alive in range(10):
+        assert step(FRESH, [1 if n == alive else DEAD for n in range(10)])[0] is not None
+    assert step(FRESH, [DEAD] * 10)[0] is None
+
+
 def test_an_alarm_that_the_other_sensor_could_never_raise_gives_no_reading(tmp_path):
     weak = STILL.replace("0.97", "0.6").replace("0.01.", "0.4.")
     step = stepper(memoryless(tmp_path, "alarm = 0.5", 0.01, weak))
@@ -215,6 +246,42 @@ def test_a_controller_outlives_its_peer_and_its_own_sensor(tmp_path):
         seen = {(figure.name, figure.state): figure.observed for figure in table.figures}
         assert seen["error rate", "true"] < 0.2 and seen["error rate", "false"] < 0.05
         assert seen["wakes", None] < 0.6
+
+
+LONE_BOARD = """#include <stdio.h>
+#include <stdlib.h>
+#include "board.h"
+static unsigned long now;
+uint16_t board_node(void) { return 0; }
+uint32_t board_next_round(void) { if (++now > 2000) exit(0); return now; }
+void board_skip_rounds(unsigned long rounds) { now += rounds; }
+unsigned board_ms(void) { return 0; }
+int board_sample(int port, int32_t *raw) { *raw = 1; return now > 1000; }
+void board_transmit(uint16_t to, const uint8_t *packet, unsigned length) {}
+unsigned board_receive(uint8_t *packet, unsigned capacity, unsigned until_ms) { return 0; }
+void board_decided(mdr_status status, const mdr_fleet_result *result) {
+    printf("%lu %d\\n", now, status == MDR_OK);
+}
+int main(void) { mote_run(); }
+"""
+
+
+def test_the_fleets_application_waits_longer_while_it_gets_no_answer(tmp_path):
+    (tmp_path / "m.kb").write_text(ROOMS)
+    (tmp_path / "m.toml").write_text(
+        'model = "m.kb"\nperiod = "1s"\n[[agents]]\nname = "mote"\ninfer = ["fire"]\n'
+        'sensors = ["d"]\npeers = []\nerrors = 0.2\n[[agents]]\nname = "other"\nsensors = ["ab"]\n'
+    )
+    _, folder = compiled(tmp_path / "m.toml")
+    (folder / "board.c").write_text(LONE_BOARD)
+    example = Path(__file__).parents[2] / "firmware/mote"
+    sources = [example / "mote.c", "board.c", "mdr_fleet.c", "mdr_radio.c"]
+    tool(folder, "gcc", "-I.", "-I", example, *STRICT, "-c", sources[0])
+    tool(folder, "gcc", "-I.", "-I", example, *sources, "-o", "lone")
+    wakes = np.loadtxt(tool(folder, folder / "lone").splitlines(), int)
+    failed, answered = wakes[wakes[:, 1] == 0, 0], wakes[wakes[:, 1] == 1, 0]
+    assert np.diff(failed[:4]).tolist() == [1, 1, 1] and len(failed) < 50
+    assert answered[answered > failed[0]][0] in range(1001, 1033)
 
 
 def test_verify_and_simulate_refuse_a_mote_that_goes_blind(tmp_path):

@@ -54,7 +54,7 @@ class Debounce:
 
     @property
     def size(self) -> int:
-        return _size(self.counters)
+        return sum(each.limit * len(list(parts(each.vote))) for each in self.counters.values())
 
     def wakes(self, answer: int) -> list[float]:
         """Return how often in a round the mote wakes at each count, while an answer stands."""
@@ -118,9 +118,8 @@ def best_debounce(
     votes = _votes(problem, env, dead)
     if not all(votes.values()):
         return None
-    evaluate, world = Evaluator(problem, env, dead), env.world
+    evaluate, longest = Evaluator(problem, env, dead), env.world.longest
     highest = int(np.clip(env.most_states // len(votes), 1, _HIGHEST_COUNT))
-    longest = int(np.count_nonzero(world.idle_wakes == 0)) - 1
 
     @cache
     def tried(choice: tuple[Counter, ...]) -> tuple[float, Debounce]:
@@ -206,10 +205,6 @@ def _without_silence(plan: Plan) -> Plan:
 
 def _states(counters: dict[int, Counter]) -> list[tuple[int, int]]:
     return [(answer, count) for answer, each in counters.items() for count in range(each.limit)]
-
-
-def _size(counters: dict[int, Counter]) -> int:
-    return sum(each.limit * len(list(parts(each.vote))) for each in counters.values())
 
 
 def _recalls(figures: Controller) -> Floats:

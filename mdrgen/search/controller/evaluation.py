@@ -105,9 +105,10 @@ class Chain:
         self.chances = env.readings.likelihoods[self.leaves[:, ROW]]
         """(leaves, hidden) How likely a wake is to end at each leaf of its state's tree."""
         self._firsts = np.cumsum([0, *counts[:-1]])
+        self._next = self.next_indices(self.states)
         idle = env.world.idle_wakes[self.leaves[:, SLEEP]]
         countdowns = np.zeros((env.world.answers, len(own) + 1), int)
-        np.maximum.at(countdowns, (self.leaves[:, ANSWER], self._targets()), idle)
+        np.maximum.at(countdowns, (self.leaves[:, ANSWER], self._next), idle)
         self.idle_states = int(countdowns.sum())
         """The further states of memory that count down long sleeps."""
         self.size = sum(tree.size for tree in own) + self.idle_states
@@ -120,14 +121,10 @@ class Chain:
     def by_state(self, by_leaf: Floats) -> Floats:
         return np.add.reduceat(by_leaf, self._firsts)
 
-    def _targets(self) -> Ints:
-        """Return the place of each leaf's next state among `states`, or else their number."""
-        index = {state: place for place, state in enumerate(self.states)}
-        return np.array([index.get(state, len(index)) for state in self.leaves[:, NEXT].tolist()])
-
     def next_indices(self, states: Sequence[int]) -> Ints:
+        """Return the place of each leaf's next state among these states, or else their number."""
         index = {state: place for place, state in enumerate(states)}
-        return np.array([index[state] for state in self.leaves[:, NEXT].tolist()])
+        return np.array([index.get(state, len(index)) for state in self.leaves[:, NEXT].tolist()])
 
     @cached_property
     def after(self) -> Floats:
@@ -150,7 +147,7 @@ class Chain:
     def system(self) -> Floats:
         """Return the identity less the transition matrix among `states`."""
         count, hidden = len(self.states), self.chances.shape[1]
-        pairs = self.owners * (count + 1) + self._targets()
+        pairs = self.owners * (count + 1) + self._next
         order = np.argsort(pairs, kind="stable")
         distinct, firsts = np.unique(pairs[order], return_index=True)
         blocks = np.add.reduceat((self.chances[:, :, None] * self.after)[order], firsts)
@@ -173,7 +170,6 @@ class Controller(Chain):
 
     def __init__(self, env: Environment, trees: Mapping[int, Tree], start: int) -> None:
         super().__init__(env, trees, reached(trees, [start]))
-        self._next = self.next_indices(self.states)
         self._fresh = np.zeros(self.waking.shape)
         self._fresh[0] = env.world.shares
         visits = np.linalg.solve(self.system().T, self._fresh.ravel()).reshape(self._fresh.shape)

@@ -219,7 +219,9 @@ class _Wiring:
     def _guarded(self, plan: Plan, answer: int, run: tuple[int, int] | None = None) -> Plan:
         """Redirect a searched plan's silences. `run` is a sensor and its silences so far."""
         if isinstance(plan, Stop) and run:
-            return replace(plan, state=_Retrying(plan.state, *run))
+            # Each wake during a longer sleep would count among the 16.
+            sleep = min(plan.sleep, self.controller.env.world.longest)
+            return Stop(plan.answer, sleep, _Retrying(plan.state, *run))
         if not isinstance(plan, Read):
             return plan
         branches = tuple(self._guarded(branch, answer, run) for branch in plan.branches)

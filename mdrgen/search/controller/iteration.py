@@ -198,7 +198,7 @@ def _reads_nothing(controller: Controller) -> bool:
 def _constant(env: Environment) -> Controller:
     """Return the mote that reads nothing, gives the commonest answer, and sleeps longest."""
     world = env.world
-    leaves = np.array([[0, world.prior.argmax(), np.count_nonzero(world.idle_wakes == 0) - 1, 0]])
+    leaves = np.array([[0, world.prior.argmax(), world.longest, 0]])
     return Controller(env, {0: Tree({}, leaves, np.zeros(len(world.shares)))}, 0)
 
 

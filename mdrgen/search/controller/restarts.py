@@ -108,16 +108,15 @@ class Restarts:
         self.usage = usage / (1 - shares.clip(0, 0.9))[:, None]
         self.front = [each for each in front if self._excess(each) <= 1]
         if front[0] not in self.front:
-            self._leader.set_limits(self.usage)
-            self._leader.return_to(front[0])
-            self._run(self._leader, _POLISHING, _SIZE_PRICE)
+            self.polish(_SIZE_PRICE, front[0])
         if not self.front:
             self.usage, self.front = usage, front
 
-    def polish(self, size_price: float) -> None:
-        best = min(self.front, key=lambda each: each.cost * (1 + size_price * each.size))
+    def polish(self, size_price: float, start: Controller | None = None) -> None:
+        """Make one more pass, by default from the best controller at this price of size."""
+        start = start or min(self.front, key=lambda each: each.cost * (1 + size_price * each.size))
         self._leader.set_limits(self.usage)
-        self._leader.return_to(best)
+        self._leader.return_to(start)
         self._run(self._leader, _POLISHING, size_price)
 
     def _run(self, iteration: Iteration, stiffnesses: Floats, size_price: float) -> None:

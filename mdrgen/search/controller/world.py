@@ -65,6 +65,11 @@ class World:
         """(answers,) How often each answer is right."""
         return self.shares @ self.spent[0]
 
+    @property
+    def longest(self) -> int:
+        """The index of the longest sleep that has no wake within it."""
+        return int(np.count_nonzero(self.idle_wakes == 0)) - 1
+
     def up_to(self, longest: int) -> "World":
         """Return the same world with only the sleeps of at most this many rounds."""
         kept = self.sleeps <= longest
