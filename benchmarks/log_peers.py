@@ -13,8 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 from mdrgen.arrays import Ints
 from mdrgen.deployment.log_options import LogOptions
 from mdrgen.logs.fit.columns import read_sensors
-from mdrgen.logs.fit.earlier import Earlier
 from mdrgen.logs.fit.features import Feature, differences, moving
+from mdrgen.logs.fit.fitted import Earlier
 from mdrgen.logs.read.log import read_log
 from mdrgen.progress import quiet
 

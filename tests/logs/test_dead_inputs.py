@@ -9,7 +9,7 @@ import mdrgen
 from tests.logs.samples import write_log
 from tests.support import needs
 
-pytestmark = needs("cc")
+pytestmark = [needs("cc"), pytest.mark.usefixtures("no_trials")]
 
 ROWS = 2400
 LABEL = np.arange(ROWS) // 100 % 3 // 2

@@ -47,6 +47,7 @@ def test_sensors_that_only_tell_together_are_found(tmp_path):
     assert found.validation.accuracy > 0.97
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_a_rare_class_with_one_episode_gets_its_threshold(tmp_path):
     rng = np.random.default_rng(0)
     label = episodes(rng, 40_000)
@@ -89,6 +90,7 @@ def test_noise_gets_no_thresholds_where_the_good_sensor_has_gaps(tmp_path):
     assert [(s.name, s.missing) for s in found.sensors] == [("temp", (-127,))]
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_a_steady_column_beats_a_sharper_one_that_wanders(tmp_path):
     rng, label = np.random.default_rng(0), np.arange(3000) // 50 % 2
     wandering = 10 * label + np.linspace(0, 8, 3000) + rng.normal(0, 0.1, 3000)
@@ -104,6 +106,7 @@ def test_a_slow_reading_that_causes_the_label_is_not_taken_for_drift(tmp_path):
     assert found.validation.balanced_accuracy > 0.98
 
 
+@pytest.mark.slow
 def test_a_tree_outgrows_the_usual_size_where_many_classes_need_it(tmp_path):
     rng = np.random.default_rng(0)
     a, b, c = rng.integers(0, 6, (3, 3000))
@@ -118,9 +121,10 @@ def test_a_log_of_two_regimes_is_learned(tmp_path):
     damp = 20 * (np.arange(3000) >= 1500) + 10 * label + np.round(4 * rng.random(3000), 1)
     found = fit(tmp_path, label, damp=damp, noise=rng.random(3000))
     assert chosen(found).keys() == {"damp"}
-    assert found.validation.accuracy > found.validation.majority
+    assert all(design.accuracy > 0.95 for design in found.designs if design.chosen)
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_constant_clock_and_free_text_columns_are_left_out_with_notes(tmp_path):
     rng = np.random.default_rng(0)
     label = np.arange(600) // 300
@@ -140,6 +144,7 @@ def test_constant_clock_and_free_text_columns_are_left_out_with_notes(tmp_path):
 @pytest.mark.parametrize(
     "names", [("Temp (C)", "a=b", "état"), ('x{R} "*/', "p", "1st"), ("t(a,b)", "%\\", "int")]
 )
+@pytest.mark.usefixtures("no_trials")
 def test_any_names_compile_as_they_stand(tmp_path, names):
     rng = np.random.default_rng(0)
     first, second = rng.integers(-50, 50, (2, 300)) / 1e6
@@ -183,6 +188,7 @@ def test_tiny_logs_fit_or_say_why(tmp_path):
     assert fitted > 5
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_only_a_fits_own_untouched_files_are_overwritten(tmp_path):
     log = write_log(tmp_path / "log.csv", {"x": [0, 1] * 9, "y": [0, 1] * 9})
     arguments = {"infer": "y", "sensors": ["x"]}

@@ -78,6 +78,7 @@ def test_bad_options_are_named(tmp_path, label, options, message):
         mdrgen.fit_logs(log, infer="label", **options)
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_a_second_sensor_survives_a_changed_habit(tmp_path, rng, label):
     sound = label * (rng.random(ROWS) < 0.7)
     _, replay = built(
@@ -87,17 +88,19 @@ def test_a_second_sensor_survives_a_changed_habit(tmp_path, rng, label):
     assert recall(replay(light=label * 0)) == pytest.approx(0.85, abs=0.02)
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_the_difference_of_two_probes_is_found_unless_it_is_forbidden(tmp_path, rng, label):
     weather = rng.integers(0, 300, ROWS) / 10
     columns = {"t_in": (weather + 2 * label).round(1), "t_out": weather, "label": label}
     fit, replay = built(tmp_path, columns)
     assert [s.signal.inputs for s in fit.sensors if s.signal] == [("t_in", "t_out")]
-    assert "--no-derived" in fit.notes[0]
+    assert "--no-derived" in fit.notes[-1]
     assert recall(replay(t_in=(weather + 50 + 2 * label).round(1), t_out=weather + 50)) == 1
     plain = mdrgen.fit_logs(tmp_path / "log.csv", infer="label", derived=False)
     assert not any(sensor.signal for sensor in plain.sensors)
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_a_deviation_sees_through_drift(tmp_path, rng):
     label = (np.arange(ROWS) % 60 >= 52).astype(int)
     heat = np.cumsum(rng.normal(0.03, 0.05, ROWS)) + 3 * label
@@ -109,6 +112,7 @@ def test_a_deviation_sees_through_drift(tmp_path, rng):
     assert later.cost == pytest.approx(later.expected_cost) == 1
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_with_time_a_mote_sleeps_and_holds_within_its_budget(tmp_path, rng):
     label = np.arange(8000) // 500 % 2
     pir = label * (rng.random(8000) < 0.6)

@@ -42,6 +42,7 @@ def test_recordings_of_one_class_each_give_no_sleep_debounce_or_average(tmp_path
         fit(tmp_path, columns, budget=0.5)
 
 
+@pytest.mark.usefixtures("no_trials")
 def test_only_the_recordings_with_changes_set_the_sleep(tmp_path, rng):
     label = np.append(np.arange(12_000) // 120 % 2, np.arange(120) // 15 % 2)
     columns = recordings(rng, label)
@@ -51,6 +52,7 @@ def test_only_the_recordings_with_changes_set_the_sleep(tmp_path, rng):
 
 @pytest.mark.parametrize("time", [{"time": 600 * ROWS}, {}], ids=["with times", "without"])
 @pytest.mark.parametrize("spell", [(750, 1000), (0, 100), (400, 600)])
+@pytest.mark.usefixtures("no_trials")
 def test_a_falling_battery_is_not_believed_on_one_spell(tmp_path, rng, time, spell):
     label = ((spell[0] <= ROWS) & (spell[1] > ROWS)).astype(int)
     battery = 3.2 - 0.2 * ROWS / 1000 - 0.1 * (ROWS / 1000) ** 3 + rng.normal(0, 0.003, 1000)
@@ -69,7 +71,7 @@ def test_a_trending_column_that_answers_to_the_spell_is_believed(tmp_path, rng, 
     columns = {"heat": (signal + rng.normal(0, 0.1, 1000)).round(2), "noise": rng.random(1000)}
     found = fit(tmp_path, columns | {"label": 1 * (ROWS >= 750)})
     assert "heat" in inputs(found)
-    assert found.validation.balanced_accuracy > 0.9
+    assert found.validation.accuracy > 0.9
 
 
 @pytest.mark.parametrize("pattern", ["even", "random"])

@@ -9,14 +9,14 @@ import numpy as np
 from mdrgen import limits
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.errors import InputError
-from mdrgen.logs.fit.earlier import Earlier
 from mdrgen.logs.fit.features import LoggedSensor
+from mdrgen.logs.fit.fitted import Earlier
 from mdrgen.logs.fit.sample import FOLDS, Dataset
 from mdrgen.logs.raw import choose_scale, to_inputs, to_raw
 from mdrgen.logs.read.log import Log, listed
-from mdrgen.model.state_names import true_index
 from mdrgen.program.signals import NO_VALUE
 from mdrgen.progress import Progress
+from mdrgen.text import true_index
 
 _GAP_RATIO, _GAP_EVIDENCE = 5, 12
 """Gaps are informative if one class has them this many times as often as another, and their G

@@ -8,8 +8,7 @@ import tomlkit
 from jinja2 import StrictUndefined, Template
 
 from mdrgen.files import read_text, shipped
-from mdrgen.logs.fit.earlier import Earlier
-from mdrgen.logs.fit.fitted import FittedSensor
+from mdrgen.logs.fit.fitted import Earlier, FittedSensor
 from mdrgen.logs.fit.lowering import FittedMote
 from mdrgen.logs.fit.sample import Dataset
 from mdrgen.logs.raw import in_units

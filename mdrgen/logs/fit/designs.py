@@ -1,4 +1,4 @@
-"""A design for a mote, with its figures on held-out rows, and the choice among designs.
+"""A design for a mote, with its cross-validated scores, and the choice among designs.
 
 A design is a decision tree and, for a log with times, a debounce for each answer: how long the mote
 sleeps, and how many results in a row it takes to change that answer.
@@ -26,11 +26,9 @@ _FIXED_SIZE = 13
 _MOST_NOISE = 0.003
 """The most accuracy that the one-standard-error rule may give up for a cheaper design."""
 
-_MOST_DOUBT = 0.025
-"""In a time series, a design that is simpler or less hurt by drift may lose this much."""
-
-_SAME_DRIFT_LOSS = 0.01
-"""Drift losses that differ by less are equal within the noise of the simulation."""
+_SLIGHT_DRIFT_LOSS, _STEADINESS_PRICE = 0.01, 0.025
+"""If simulated drift costs the best design more than the first number, one that loses under half as
+much may score lower by the second. Real drift goes on after the log ends."""
 
 _SAME_COST = 1.15
 """Costs within this ratio count as equal, so the most accurate of those designs wins."""
@@ -62,9 +60,6 @@ class Design:
 
     size: float
     """Its flash, counted in comparisons."""
-
-    columns: int
-    """How many it may read."""
 
     cost: float
     """The mean for a row."""
@@ -129,35 +124,24 @@ def frontier(designs: Iterable[Design], most: int) -> list[Design]:
     return kept
 
 
-def choose(designs: Sequence[Design], budget: float | None, series: bool) -> Design:
+def choose(designs: Sequence[Design], budget: float | None) -> Design:
     """Return the best design under a budget, and otherwise the cheapest within noise of it."""
 
     def best_of(some: Iterable[Design]) -> Design:
         return max(some, key=lambda design: (design.merit, -design.cost))
 
-    top = best = best_of(designs)
-    # In a series, a gain that comes from one block of time is seldom repeated in the next.
-    while series:
-        sturdier = [design for design in designs if _sturdier(design, best)]
-        if not (near := [design for design in sturdier if _near(design, top, _MOST_DOUBT)]):
-            break
-        best, designs = best_of(near), sturdier
+    def is_near(design: Design) -> bool:
+        """The one-standard-error rule, paired fold by fold."""
+        noise = len(best.accuracies) * standard_error(best.accuracies - design.accuracies)
+        return design.merit >= best.merit - min(noise, _MOST_NOISE)
+
+    best = best_of(designs)
+    if best.drift_loss > _SLIGHT_DRIFT_LOSS:
+        steadier = [design for design in designs if 2 * design.drift_loss < best.drift_loss]
+        if steadier and best_of(steadier).merit >= best.merit - _STEADINESS_PRICE:
+            best, designs = best_of(steadier), steadier
     if budget is not None:
         return best
-    good = [design for design in designs if _near(design, best, _MOST_NOISE)]
+    good = list(filter(is_near, designs))
     dearest = _SAME_COST * min(design.cost for design in good)
     return best_of(design for design in good if design.cost <= dearest)
-
-
-def _near(design: Design, best: Design, most: float) -> bool:
-    """Say whether a design is within one standard error of the best, paired fold by fold."""
-    noise = len(best.accuracies) * standard_error(best.accuracies - design.accuracies)
-    return design.merit >= best.merit - min(noise, most)
-
-
-def _sturdier(one: Design, other: Design) -> bool:
-    """Say whether a design is far less hurt by drift, or no more hurt and much simpler."""
-    if abs(one.drift_loss - other.drift_loss) > _SAME_DRIFT_LOSS:
-        return 2 * one.drift_loss < other.drift_loss
-    sizes = (one.tree_alone or one).size, (other.tree_alone or other).size
-    return one.columns < other.columns and 2 * sizes[0] < sizes[1]

@@ -11,9 +11,15 @@ from mdrgen.logs.fit.columns import check_cost, prepared, read_costs, read_label
 from mdrgen.logs.fit.debounce import with_debounce
 from mdrgen.logs.fit.deployment_text import deployment_text, fitted_sensors
 from mdrgen.logs.fit.designs import Design, choose, frontier
-from mdrgen.logs.fit.earlier import Earlier
 from mdrgen.logs.fit.fallback import with_fallbacks
-from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE, Fit, FittedClass, FittedDesign, Validation
+from mdrgen.logs.fit.fitted import (
+    DEPLOYMENT_FILE,
+    Earlier,
+    Fit,
+    FittedClass,
+    FittedDesign,
+    Validation,
+)
 from mdrgen.logs.fit.lowering import FittedMote, lower
 from mdrgen.logs.fit.measure import measure
 from mdrgen.logs.fit.sample import FOLDS, Dataset, Sample, assign_folds, draw_sample, is_series
@@ -24,6 +30,7 @@ from mdrgen.program.evidence import Measured
 from mdrgen.program.program import Program
 from mdrgen.progress import Progress, quiet
 from mdrgen.text import significant
+from mdrgen.threads import one_blas_thread
 
 _SHOWN = 8
 
@@ -57,6 +64,7 @@ class _Learned:
     sample: Sample
 
 
+@one_blas_thread()
 def discover(log: Log, request: Request, earlier: Earlier, progress: Progress) -> Fit:
     notes: list[str] = []
     data = _dataset(log, request, earlier, notes, progress)
@@ -96,7 +104,7 @@ def _learn(data: Dataset, notes: list[str], progress: Progress) -> _Learned:
     designs = [design for design in designs if _beats_guessing(design, data)] or designs
     affordable = [design for design in designs if design.fits(data.budget)]
     cheapest = min(designs, key=lambda design: design.cost + design.cost_error)
-    chosen = choose(affordable or [cheapest], data.budget, data.series)
+    chosen = choose(affordable or [cheapest], data.budget)
     mote = lower(with_fallbacks(chosen, data, sample).tree, chosen.debounces, data, sample)
     return _Learned(mote, chosen, designs, sample)
 
@@ -148,7 +156,7 @@ def _dataset(
         labels,
         log.fresh,
         np.zeros(len(labels), np.intp) if log.groups is None else log.groups,
-        bool(time) or is_series(columns, labels),
+        bool(time) or len(log.sheets) > 1 or is_series(columns, labels),
         bool(time),
         request.balanced,
         request.derived,
@@ -199,17 +207,23 @@ def _warnings(
         guessing = measured.balanced_accuracy <= 1 / len(classes) + _GUESS
     else:
         guessing = accuracy <= data.sizes.max() / data.sizes.sum()
-    if guessing:
+    if guessing and any(each.recall is not None for each in measured.classes):
         yield f"nothing beats guessing: no sensors tell {label!r} better than a constant answer"
     answered = {rule.answer for rule in mote.rules if rule.sensor is None}
     if never := [name for index, name in enumerate(classes) if index not in answered]:
         yield f"the class {listed(never)} of {label!r} is never answered"
     if rare := [name for name, size in zip(classes, data.sizes, strict=True) if size < FOLDS]:
         yield f"{label!r} has too few rows of {listed(rare)} to validate; misspelt?"
-    if once := [name for name, spells in zip(classes, data.spells, strict=True) if spells == 1]:
+    if unknown := [each.name for each in measured.classes if each.recall is None]:
+        occasions = "in several groups" if data.grouped else "several times, on separate occasions"
         yield (
-            f"the log has only one spell of {listed(once)}, so fit cannot check that the mote "
-            "will know another; record each of them several times, on separate occasions"
+            f"cannot validate {listed(unknown)}: a class needs one spell to learn from, and "
+            f"another to hold out, so the range is wide; record each class {occasions}"
+        )
+    if not data.series and np.count_nonzero(np.diff(data.labels[data.labels >= 0])) < len(classes):
+        yield (
+            "the rows are sorted by class, and each was taken for a separate case; if they are "
+            "consecutive readings, the figures are too high, so give --time"
         )
     if data.timed and not data.shows_changes:
         yield (

@@ -8,8 +8,8 @@ from math import fsum
 import numpy as np
 
 from mdrgen.arrays import Ints
-from mdrgen.logs.fit.augmentation import drifted, feature_drifts
 from mdrgen.logs.fit.designs import Design
+from mdrgen.logs.fit.drift import drifted, feature_drifts
 from mdrgen.logs.fit.features import GAP, LoggedSensor
 from mdrgen.logs.fit.growth import grow, prune
 from mdrgen.logs.fit.sample import FOLDS, Dataset, Sample

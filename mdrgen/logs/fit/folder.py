@@ -10,8 +10,7 @@ from mdrgen.deployment.load import load_deployment
 from mdrgen.deployment.sensors import read_cost
 from mdrgen.errors import InputError, Place
 from mdrgen.files import read_text
-from mdrgen.logs.fit.earlier import Earlier
-from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE
+from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE, Earlier
 from mdrgen.output.atomic import refuse_inputs, replace_files
 
 _COMMENT_SIGNS = {".toml": "#", ".kb": "%", ".bif": "//"}

@@ -9,8 +9,7 @@ import numpy as np
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.deployment.signals import NO_VALUE
 from mdrgen.deployment.states import states_in_c
-from mdrgen.logs.fit.earlier import Earlier
-from mdrgen.logs.fit.fitted import FittedSensor, failure_rate
+from mdrgen.logs.fit.fitted import Earlier, FittedSensor, failure_rate
 from mdrgen.logs.fit.shared_tables import with_combinations
 from mdrgen.logs.fit.thresholds import choose_thresholds, lacks_thresholds, valid_values
 from mdrgen.logs.fit.update_toml import Amended

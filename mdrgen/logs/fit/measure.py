@@ -3,19 +3,42 @@
 The whole fit is repeated on parts of the log, and each of those trial motes is run on other rows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.arrays import Bools, Ints
 from mdrgen.logs.fit.holdout import holdouts
 from mdrgen.logs.fit.sample import Dataset
 from mdrgen.program.evidence import EventFigures, LongRun, Measured, MeasuredClass
 from mdrgen.program.interpreter import Interpreter, Status
 from mdrgen.program.program import Program
 from mdrgen.program.timeline import NONE, Timeline, TimelineTally
-from mdrgen.text import significant
+from mdrgen.text import significant, true_index
+
+_DEVIATIONS = 1.5
+"""The range reaches this many standard deviations each way. On public logs, nine later logs in ten
+scored above its low end."""
+
+_UNSEEN_CHANGE = 0.1
+"""A later log also differs in ways that this one does not show, by this part of the error rate."""
+
+_FEW_SPELLS, _NO_SPELLS = 0.15, 1 / 3
+"""The variance that a class's recall gains for having few held-out spells: the first number over
+the square of one more than their count. With none, any recall is possible."""
+
+_SAME_SPELL = 0.75
+"""What a class's gain over guessing counts for, if no other spell has confirmed it."""
+
+
+class _Scored(NamedTuple):
+    """Each entry is one trial mote's answer in one labelled row that was held out from it."""
+
+    rows: Ints
+    trials: Ints
+    right: Bools
 
 
 def measure(
@@ -25,39 +48,33 @@ def measure(
 
     The label plays no part in a cost, so reads and wakes are this program's own, on the whole log.
     """
-    classes, (parts, method) = len(data.classes), holdouts(data)
-    answers, blocks = np.full((2, len(data.labels)), NONE)
-    for block, (learned, scored) in enumerate(parts):
+    parts, method = holdouts(data)
+    answers, trials = np.full((2, len(data.labels)), NONE)  # Of the last mote scored on each row.
+    found = [_Scored(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0, bool))]
+    for trial, (learned, scored) in enumerate(parts):
         if (part := data.part(learned)) is not None:
             known = np.array([*map(data.classes.index, part.classes), NONE])
             scored = scored & np.isin(data.labels, known)  # The final mote knows every class.
-            answers[scored] = known[_replay(learn(part), data)[0][scored]]
-            blocks[scored] = block
-    held_out = (blocks >= 0) & (data.labels >= 0)
-    cells = (blocks * classes + data.labels)[held_out], (answers == data.labels)[held_out]
-    rows, right = (
-        np.bincount(cells[0], weights, len(parts) * classes).reshape(-1, classes)
-        for weights in (None, cells[1])
-    )
-    stated, low, high = _estimate(right, rows, data.effective_spells(held_out), data.spells > 1)
-    recalls = [
-        _rounded(own / count) if count and spells > 1 else None
-        for own, count, spells in zip(right.sum(0), rows.sum(0), data.spells, strict=True)
-    ]
+            answers[scored], trials[scored] = known[_replay(learn(part), data)[0][scored]], trial
+            rows = np.flatnonzero(scored & (data.labels >= 0))
+            found.append(_Scored(rows, trials[rows], answers[rows] == data.labels[rows]))
+    pooled = _Scored(*map(np.concatenate, zip(*found, strict=True)))
+    stated, reach, recalls = _estimate(pooled, data)
     own_answers, read, awake = _replay(program, data)
     measured = Measured(
         _rounded(stated),
-        (_rounded(low), _rounded(high)),
+        (_rounded(max(stated - reach, 0)), _rounded(min(stated + reach, 1))),
         tuple(map(MeasuredClass, data.classes, data.sizes.tolist(), data.spells.tolist(), recalls)),
         method,
-        int(np.sum(blocks >= 0)),
+        int(np.sum(trials >= 0)),
         {s.name: _rounded(rate) for s, rate in zip(program.inputs, read.mean(0), strict=True)},
         unanswered=_rounded(np.mean(own_answers == NONE)),
+        logged_rounds=len(data.labels),
     )
     if program.remembers:
-        run = _long_run(program, data, answers, blocks, Timeline(data.labels, own_answers, awake))
-        measured = replace(measured, long_run=run)
-    return measured.of(program.digest), float(right.sum() / max(rows.sum(), 1))
+        own = Timeline(data.standing_labels, own_answers, awake, data.fresh)
+        measured = replace(measured, long_run=_long_run(program, data, own, answers, trials))
+    return measured.of(program.digest), float(pooled.right.sum() / max(len(pooled.rows), 1))
 
 
 def _replay(program: Program, data: Dataset) -> tuple[Ints, Bools, Bools]:
@@ -68,42 +85,57 @@ def _replay(program: Program, data: Dataset) -> tuple[Ints, Bools, Bools]:
     return np.where(found.status == Status.OK, found.answers[:, 0], NONE), found.read, awake
 
 
-def _estimate(right: Ints, rows: Ints, spells: Floats, validated: Bools) -> Sequence[float]:
-    """Return the balanced accuracy to expect, and the ends of its range.
+def _estimate(scored: _Scored, data: Dataset) -> tuple[float, float, list[float | None]]:
+    """Return the balanced accuracy to expect, how far its range reaches, and each class's recall.
 
-    `right` and `rows` are (blocks, classes), and `spells` counts those that were held out.
+    Rows of one spell, group or trial err together, so the variance is cluster-robust.
     """
-    blocks, classes = rows.shape
-    totals = np.maximum(rows.sum(0), 1)
-    recalls = right.sum(0) / totals
-    deviations = ((right - recalls * rows) / totals).mean(1)
-    between = np.sum(deviations**2) * blocks / max(blocks - 1, 1)
-    smoothed = (recalls * spells + 0.5) / (spells + 1)
-    within = np.mean(smoothed * (1 - smoothed) / (spells + 1)) / classes
-    stated = float(np.where(validated, recalls, smoothed).mean())
-    reach = 2 * np.sqrt(max(between, within))
-    low = np.where(validated, recalls, 0).mean() - reach
-    return stated, max(low, 0), min(stated + reach, 1)
+    labels, spells = data.labels[scored.rows], data.spell_numbers[scored.rows]
+    classes = len(data.classes)
+    rows = np.bincount(labels, None, classes)
+    recalls = np.bincount(labels, scored.right, classes) / np.maximum(rows, 1)
+    validated, chance = (rows > 0) & (data.spells > 1), 1 / classes
+    guesses = np.where(rows > 0, recalls, recalls[rows > 0].mean() if rows.any() else chance)
+    stated = np.where(validated, recalls, chance + _SAME_SPELL * (guesses - chance)).mean()
+
+    residuals, variance = (scored.right - recalls[labels]) / rows[labels] / classes, 0.0
+    for clusters in (spells, data.groups[scored.rows], scored.trials):
+        if (count := len(np.unique(clusters))) > 1:
+            spread = np.sum(np.bincount(clusters, residuals) ** 2) * count / (count - 1)
+            variance = max(variance, float(spread))
+    # Spells of unequal length tell less than their number suggests (Kish's effective size).
+    lengths = (np.bincount(spells[labels == label]) for label in range(classes))
+    effective = np.array([own.sum() ** 2 / max(own @ own, 1) for own in lengths])
+    variance += np.where(validated, _FEW_SPELLS / (effective + 1) ** 2, _NO_SPELLS).mean() / classes
+    variance += (_UNSEEN_CHANGE * (1 - stated)) ** 2
+    shown = [_rounded(each) if ok else None for each, ok in zip(recalls, validated, strict=True)]
+    return float(stated), _DEVIATIONS * float(np.sqrt(variance)), shown
 
 
 def _long_run(
-    program: Program, data: Dataset, answers: Ints, blocks: Ints, own: Timeline
+    program: Program, data: Dataset, own: Timeline, answers: Ints, trials: Ints
 ) -> LongRun:
-    """Return the wakes and changes of the program's `own` run, and the held-out events."""
-    shipped, tally = TimelineTally(len(data.classes)), TimelineTally(len(data.classes))
-    shipped.add(replace(own, truth=data.standing_labels, fresh=data.fresh))
-    held_out, fresh = blocks >= 0, data.fresh | (np.diff(blocks, prepend=-1) != 0)
-    truth = data.standing_labels[held_out]
-    tally.add(Timeline(truth, answers[held_out], held_out[held_out], fresh[held_out]))
-    events = []
-    for label in range(len(data.classes)):
-        if (spells := tally.spells(label)).count:
-            delay = None if spells.mean_delay is None else _rounded(spells.mean_delay)
-            false_alarms = _rounded(spells.false_alarms / tally.rounds)
-            detected = _rounded(spells.detected / spells.count)
-            events.append(EventFigures(label, false_alarms, detected, delay, spells.p95_delay))
-    rates = shipped.wakes / shipped.rounds, shipped.changes / shipped.rounds
-    return LongRun(len(program.entries), _rounded(rates[0]), _rounded(rates[1]), tuple(events))
+    """Return the wakes and changes of the program's `own` run, and the trial motes' events.
+
+    The program may sleep longer than they did, so no delay is put below its own.
+    """
+    final, tally = TimelineTally(len(data.classes)), TimelineTally(len(data.classes))
+    final.add(own)
+    kept, fresh = trials >= 0, data.fresh | (np.diff(trials, prepend=NONE) != 0)
+    tally.add(Timeline(own.truth[kept], answers[kept], kept[kept], fresh[kept]))
+    events, true = [], true_index(data.classes)
+    usual = data.sizes.argmax() if true is None else 1 - true
+    for label in (label for label in range(len(data.classes)) if label != usual):
+        held, shipped = tally.spells(label), final.spells(label)
+        false_alarms = _rounded(held.false_alarms / max(tally.rounds, 1))
+        event = EventFigures(label, false_alarms, _rounded(held.detected / max(held.count, 1)))
+        if held.mean_delay is not None and held.p95_delay is not None:
+            mean = _rounded(max(held.mean_delay, shipped.mean_delay or 0))
+            late = max(held.p95_delay, shipped.p95_delay or 0)
+            event = replace(event, mean_delay=mean, p95_delay=late)
+        events.append(event)
+    wakes, changes = (_rounded(count / final.rounds) for count in (final.wakes, final.changes))
+    return LongRun(len(program.entries), wakes, changes, tuple(events))
 
 
 def _rounded(figure: float) -> float:

@@ -27,9 +27,12 @@ _MOST_CELLS = 2_000_000
 _FEWEST_ROWS = 5
 """A class with fewer rows weighs less than the others, since it may be a misspelling."""
 
+_ORDERED = 0.2
+"""A log with no times is taken for a series if some column correlates this much in neighbouring
+rows, beyond chance. Shuffled folds would reward such a column for drifting."""
+
 _SERIES, _SMOOTH = 0.7, 0.95
-"""A log is taken for a time series if neighbouring rows correlate above the first in a quarter of
-its columns, or above the second in any. Shuffled folds would reward such columns for drifting."""
+"""A sorted file needs the first correlation in a quarter of its columns, or the second in any."""
 
 _LONGEST_STEP = 20
 """Past this multiple of the usual step between labels, nobody was watching what happened."""
@@ -112,11 +115,6 @@ class Dataset:
     @cached_property
     def spells(self) -> Ints:
         return np.array([len(np.unique(self.spell_numbers[rows])) for rows in self.class_rows])
-
-    def effective_spells(self, among: Bools) -> Floats:
-        """Return how many spells of equal length would tell as much as each class's do (Kish)."""
-        lengths = (np.bincount(self.spell_numbers[rows[among[rows]]]) for rows in self.class_rows)
-        return np.array([own.sum() ** 2 / max(own @ own, 1) for own in lengths])
 
     @cached_property
     def in_changing_recording(self) -> Bools:
@@ -215,23 +213,27 @@ def draw_sample(data: Dataset, folds: Ints) -> Sample:
     )
 
 
+def group_folds(data: Dataset, count: int) -> Ints:
+    """Return each row's fold. The longest group that is left goes to the shortest fold."""
+    lengths = np.bincount(data.groups, data.labels >= 0)
+    sizes, dealt = np.zeros(count), np.zeros(len(lengths), np.intp)
+    for group in np.argsort(-lengths, kind="stable"):
+        dealt[group] = sizes.argmin()
+        sizes[dealt[group]] += lengths[group]
+    return dealt[data.groups]
+
+
 def assign_folds(data: Dataset, count: int = FOLDS) -> Ints:
     """Return each row's fold.
 
     A group's rows are held out together, and so are neighbours in a series. A class that lies
-    mostly in one block of time is cut by itself, or no fold could both learn and test it.
+    mostly in one such fold is cut by itself, or no fold could both learn and test it.
     """
-    if data.grouped:
-        groups = np.unique(data.groups, return_inverse=True)[1]
-        sizes, dealt = np.zeros(count), np.zeros(groups.max() + 1, np.intp)
-        for group in np.argsort(-(lengths := np.bincount(groups)), kind="stable"):
-            dealt[group] = sizes.argmin()
-            sizes[dealt[group]] += lengths[group]
-        return dealt[groups]
-    folds: Ints = np.arange(len(data.labels)) * count // len(data.labels)
+    in_turn = np.arange(len(data.labels)) * count // len(data.labels)
+    folds = group_folds(data, count) if data.grouped else in_turn
     series, rng = data.series, np.random.default_rng(0)
     for label, rows in enumerate(data.class_rows):
-        if not data.timed or np.bincount(folds[rows]).max() > 0.8 * len(rows):
+        if not (data.timed or data.grouped) or np.bincount(folds[rows]).max() > 0.8 * len(rows):
             blocks: Ints = (
                 np.arange(len(rows)) * count // len(rows) + label * (not series)
             ) % count
@@ -243,7 +245,12 @@ def is_series(columns: Sequence[LoggedSensor], labels: Ints) -> bool:
     """Say whether the rows of a log with no times seem to be in order of time."""
     classes = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
     found = [_neighbours_correlation(column, classes) for column in columns]
-    return bool(np.quantile(found, 0.75) > _SERIES or max(found) > _SMOOTH)
+    known = labels[labels >= 0]
+    changes = np.count_nonzero(np.diff(known))
+    by_chance = len(known) - np.sum(np.bincount(known) ** 2) / len(known)
+    if changes < len(classes) or any((np.diff(c.raw[~c.gaps]) >= 0).all() for c in columns):
+        return bool(np.quantile(found, 0.75) > _SERIES or max(found) > _SMOOTH)
+    return bool(changes < by_chance / 2 or max(found) > _ORDERED + 4 / np.sqrt(len(known)))
 
 
 def _neighbours_correlation(column: LoggedSensor, classes: Sequence[Ints]) -> float:

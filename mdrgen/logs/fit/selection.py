@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
-from mdrgen.logs.fit.augmentation import distilled, drifted, feature_drifts
 from mdrgen.logs.fit.designs import Design, standard_error
+from mdrgen.logs.fit.drift import drifted, feature_drifts
 from mdrgen.logs.fit.fallback import with_second_opinion
 from mdrgen.logs.fit.growth import MOST_FEATURES, MOST_SPLITS, best_cuts, grow, prune
 from mdrgen.logs.fit.sample import FOLDS, Dataset, Sample
@@ -24,12 +24,9 @@ _READ_PRICES = (0.005, 0.03, 0.1)
 _ERRORS_PER_NAT = 1 / 8
 """Turns those prices into accuracy, for pruning."""
 
-_RESTARTS = 5
+_RESTARTS = 4
 _RESTART_NOISE = 0.3
 """Greedy growth misses orders of reading that save up to half the cost; restarts find them."""
-
-_FEW_FEATURES = (1, 2, 4)
-"""Limits on a tree's features, which give the cheap and small designs. Each adds a recipe."""
 
 _WIDEST = 96
 """Features that one tree chooses from. Past that, those that tell least alone are left out."""
@@ -39,11 +36,8 @@ _LONG_LOG, _HEAVY = 200_000, 30_000_000
 """A log of more rows takes time to read, and a sample of more rows times features times classes
 takes time to grow trees on. Either gets a shorter search."""
 
-_NEARLY_PERFECT = 0.997
-"""Above this accuracy a forest has nothing to teach a tree."""
-
 _PLENTY = 12_000
-"""A sample this large needs no distillation, and gets fewer restarts, since each is slow."""
+"""A sample this large gets fewer restarts, since each is slow."""
 
 _LARGER = (5, 20)
 """While the best tree is near its most splits or features, it is allowed this many times the usual
@@ -67,7 +61,6 @@ class _Recipe:
     price: float = _READ_PRICES[0]
     most_features: int = MOST_FEATURES
     restarts: int = 1
-    distil: bool = False
     enlarged: int = 1
     real_rows_only: bool = False
     """Otherwise a series is augmented with simulated drift."""
@@ -95,7 +88,6 @@ def validated_trees(data: Dataset, sample: Sample, progress: Progress) -> list[D
 
     thorough = len(data.labels) <= _LONG_LOG and sample.bins.size * sample.classes <= _HEAVY
     scarce = len(sample.labels) < _PLENTY
-    limits = _FEW_FEATURES if thorough else _FEW_FEATURES[:1]
     families = [_Recipe(_strongest(sample, family)) for family in _families(sample)]
     if drifts.any() and (steady := np.flatnonzero(~drifts.any(1)).tolist()):
         families.append(_Recipe(_strongest(sample, steady)))
@@ -106,13 +98,9 @@ def validated_trees(data: Dataset, sample: Sample, progress: Progress) -> list[D
     for recipe in dict.fromkeys([*leaders, *families[: 1 if thorough else 0], *tiers]):
         restarts = (_RESTARTS if scarce and recipe in leaders else 2) if thorough else 1
         best([replace(recipe, price=price, restarts=restarts) for price in _READ_PRICES], 0)
-        for most in (n for n in limits if n < len(recipe.features)):
-            best([replace(recipe, most_features=most, restarts=min(restarts, 2))], 0)
-    leaders = best(list(found), 2)
-    leader = max(found[leaders[0]], key=lambda design: design.merit)
-    if thorough and scarce and leader.accuracy < _NEARLY_PERFECT and len(leaders[0].features) > 1:
-        best([replace(recipe, distil=True, restarts=2) for recipe in leaders], 0)
-    recipe = leaders[0]
+        best([replace(recipe, most_features=1, restarts=min(restarts, 2))], 0)
+    (recipe,) = best(list(found), 1)
+    leader = max(found[recipe], key=lambda design: design.merit)
     for enlarged in _LARGER:
         if _cramped(leader.tree, recipe):
             larger = _Recipe(recipe.features, most_features=3 * MOST_FEATURES, enlarged=enlarged)
@@ -184,15 +172,11 @@ def _grown(data: Dataset, sample: Sample, recipe: _Recipe) -> list[tuple[Tree, .
     dearest = max(c.cost for feature in recipe.features for c in sample.features[feature].columns)
     price, by_fold = recipe.price / (dearest or 1), []
     for fold in range(FOLDS + 1):
-        real = np.flatnonzero(sample.folds != fold)
-        own, rows = sample, real
-        if recipe.distil:
-            own = distilled(sample, rows, recipe.features)
-            rows = np.arange(len(own.labels))
+        rows = np.flatnonzero(sample.folds != fold)
         noises = [0.0] + [_RESTART_NOISE] * (recipe.restarts - 1)
         most = MOST_SPLITS * recipe.enlarged
         roots = [
-            grow(own, rows, recipe.features, price, recipe.most_features, most, noise, seed)
+            grow(sample, rows, recipe.features, price, recipe.most_features, most, noise, seed)
             for seed, noise in enumerate(noises)
         ]
         pruned = (
@@ -201,7 +185,7 @@ def _grown(data: Dataset, sample: Sample, recipe: _Recipe) -> list[tuple[Tree, .
         )
         trees = [min(rivals, key=lambda tree: round(tree[1], 9))[0] for rivals in pruned]
         if data.second_sensor:
-            trees = [with_second_opinion(tree, sample, real) for tree in trees]
+            trees = [with_second_opinion(tree, sample, rows) for tree in trees]
         by_fold.append(trees)
     return list(dict.fromkeys(zip(*by_fold, strict=True)))
 
@@ -229,6 +213,5 @@ def _validated(
     cost = float(costs @ sample.shares)
     deviations = np.bincount(sample.folds, (costs - cost) * sample.shares, FOLDS)
     error = FOLDS * standard_error(deviations.astype(float))
-    columns = len({c for index in cuts_by_feature(tree) for c in sample.features[index].columns})
     cost += data.wake_cost
-    return Design(tree, trials, size, columns, cost, recalls, accuracies, error, drift_loss)
+    return Design(tree, trials, size, cost, recalls, accuracies, error, drift_loss)

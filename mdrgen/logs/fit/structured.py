@@ -16,9 +16,8 @@ from mdrgen.deployment.states import state_of
 from mdrgen.errors import InputError, Place, suggest
 from mdrgen.formats import write_bif
 from mdrgen.formats.validator import IncompleteNetwork
-from mdrgen.logs.fit.earlier import Earlier
 from mdrgen.logs.fit.expectation_maximisation import estimate_tables
-from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE, Fit, FittedTable
+from mdrgen.logs.fit.fitted import DEPLOYMENT_FILE, Earlier, Fit, FittedTable
 from mdrgen.logs.fit.given_sensors import SensorFitter
 from mdrgen.logs.fit.shared_tables import (
     learnable,
