@@ -121,7 +121,7 @@ def test_a_log_of_two_regimes_is_learned(tmp_path):
     damp = 20 * (np.arange(3000) >= 1500) + 10 * label + np.round(4 * rng.random(3000), 1)
     found = fit(tmp_path, label, damp=damp, noise=rng.random(3000))
     assert chosen(found).keys() == {"damp"}
-    assert all(design.accuracy > 0.95 for design in found.designs if design.chosen)
+    assert chosen(found)["damp"] == ("7", "17", "27")
 
 
 @pytest.mark.usefixtures("no_trials")

@@ -44,10 +44,10 @@ _LARGER = (5, 20)
 splits. A still larger tree would take too much flash to be chosen."""
 
 _MANY_SPELLS = 2 * FOLDS
-_DRIFT_DOUBT, _DRIFT_PER_ERROR = 0.05, 2
-"""Cap the penalty from simulated drift, as a constant plus a multiple of the held-out error, where
-every class has many spells. The folds then test drift themselves, and without the cap a slow
-reading that causes the label would be penalised as drift."""
+_DRIFT_DOUBTS, _DRIFT_PER_ERROR = (0.25, 0.05), 2
+"""Cap the penalty from simulated drift, as a constant plus a multiple of the held-out error. The
+second constant is for many spells of every class, where the folds test drift themselves. Without
+the cap, a slow reading that causes the label would be penalised as drift."""
 
 _SIGNALS_SIZE, _SIGNAL_SIZE = 22, 8
 """The flash of having any derived signals, and of each one, in comparisons."""
@@ -207,8 +207,8 @@ def _validated(
     drift_loss, weights = 0.0, training.weights[real.stop :]
     if len(weights):
         drift_loss = max(float(accuracies.sum() - right[real.stop :] @ weights / weights.sum()), 0)
-    if data.spells.min() >= _MANY_SPELLS:
-        drift_loss = min(drift_loss, _DRIFT_DOUBT + _DRIFT_PER_ERROR * (1 - accuracies.sum()))
+    doubt = _DRIFT_DOUBTS[bool(data.spells.min() >= _MANY_SPELLS)]
+    drift_loss = min(drift_loss, doubt + _DRIFT_PER_ERROR * (1 - accuracies.sum()))
     costs = run_trees([tree], sample.features, sample.bins, np.zeros_like(sample.folds)).costs
     cost = float(costs @ sample.shares)
     deviations = np.bincount(sample.folds, (costs - cost) * sample.shares, FOLDS)
