@@ -89,3 +89,6 @@ LOG_CELLS = 2**28
 
 REPLAY_ROUNDS = 2**24
 """Rounds in a replay, where a log's rows are further apart than the deployment's period."""
+
+FALLBACK_UNDER_A_RISK = 2**10
+"""Combinations of readings up to which a table with no risk takes over after a silence."""

@@ -258,13 +258,15 @@ def _ready_for_dead_sensors(problem: Problem) -> Problem:
 
 
 def _has_room_for_an_outage(problem: Problem) -> bool:
-    """Under a `risk` it has none, since the search would neglect silences that are so rare."""
+    """Under a `risk`, the fallback is a table that takes none, so that one has to be small."""
+    if problem.promise.risk is not None:
+        return prod(problem.arities) <= limits.FALLBACK_UNDER_A_RISK
     variables = [problem.network[sensor.variable] for sensor in problem.sensors]
     tables = [np.asarray(each.table) for each in variables]
     one_cause = all(each.parents == variables[0].parents for each in variables)
     alike = one_cause and all(np.array_equal(tables[0], table) for table in tables)
     small = prod(problem.arities) <= (_SMALL if one_cause else _SMALL_WITH_OUTAGE)
-    return problem.promise.risk is None and (small or (alike and len(variables) <= _MOST_ALIKE))
+    return small or (alike and len(variables) <= _MOST_ALIKE)
 
 
 def _inputs(own: Sequence[SensorSpec]) -> tuple[tuple[int, ...], ...]:

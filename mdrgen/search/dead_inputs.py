@@ -10,23 +10,31 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mdrgen import limits
 from mdrgen.arrays import Floats, divided
 from mdrgen.errors import PromiseError
 from mdrgen.model.inference import posterior
-from mdrgen.problem.problem import SILENT, Outage, Problem
+from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.problem.promise import ErrorLimits
 from mdrgen.program.blindness import Behaviour, Verdict
-from mdrgen.program.diagram import IMPOSSIBLE, Answer, Diagram, DiagramBuilder, Node, Ref
+from mdrgen.program.diagram import (
+    IMPOSSIBLE,
+    Answer,
+    Diagram,
+    DiagramBuilder,
+    Node,
+    Ref,
+    answer_index,
+)
 from mdrgen.search.choose import Candidate
 from mdrgen.search.task import Task
 from mdrgen.table.silence import limited
 
-if TYPE_CHECKING:
-    from mdrgen.search.controller.plans import Plan
+_Readings = frozenset[tuple[int, int]]
+"""The sensors that were read, each with its state or `SILENT`."""
 
 _MOST_NODES = 200
 """A larger table gives no answer in an outage, since fallbacks would multiply its size."""
@@ -35,14 +43,20 @@ _MOST_SEARCHES = 4
 """A table for tighter limits may need other fallbacks, and so more room again."""
 
 
-def never_blind(problem: Problem, candidate: Candidate) -> Candidate:
+def never_blind(task: Task, candidate: Candidate) -> Candidate:
     """Take away the branches for silence that lead to an answer which rests on no reading.
 
-    That suits a promise about each reading, which a decision with no answer cannot break.
+    That suits a promise about each reading, which a decision with no answer cannot break. A table
+    that takes a risk may neglect silences, as they are rare, so one that takes none stands in then.
     """
-    if not problem.falls_back:
+    problem, diagram = task.problem, candidate.diagram
+    if not (problem.falls_back and problem.promise.per_reading) or problem.settings.search:
         return candidate
-    diagram, _ = _cut(problem, candidate.diagram)
+    small = prod(problem.arities) <= limits.FALLBACK_UNDER_A_RISK
+    if candidate.risky and small and (safe := task.cheapest(risky=False)):
+        fallible = filter(problem.may_be_silent, range(len(problem.sensors)))
+        diagram = _grafted(diagram, dict.fromkeys(fallible, safe.diagram))
+    diagram, _ = _cut(problem, diagram)
     if diagram == candidate.diagram:
         return candidate
     return replace(candidate, diagram=diagram, table=None, optimal=False)
@@ -76,12 +90,12 @@ def _tightened(problem: Problem, promise: ErrorLimits, room: Floats) -> Problem:
     """Return the problem whose limits leave this much room in each true state's error rate."""
     states = problem.inferred_states
     prior = posterior(problem.network, problem.inferred, problem.given)
-    limits = promise.state_limits(states)
-    limits = np.where(limits < 1, limits - room, 1)
+    rates = promise.state_limits(states)
+    rates = np.where(rates < 1, rates - room, 1)
     accuracy = promise.accuracy and promise.accuracy + float(prior @ room)
-    if limits.min() <= 0 or (accuracy or 0) >= 1:
+    if rates.min() <= 0 or (accuracy or 0) >= 1:
         raise _refusal(promise, room)
-    errors = tuple(zip(states, limits.tolist(), strict=True)) if promise.errors else None
+    errors = tuple(zip(states, rates.tolist(), strict=True)) if promise.errors else None
     return problem.with_settings(errors=errors, accuracy=accuracy)
 
 
@@ -98,19 +112,20 @@ def _with_fallbacks(problem: Problem, candidate: Candidate) -> tuple[Candidate, 
     """Return the table with fallbacks, and the most that they add to each state's error rate."""
     from mdrgen.search.controller.debounce import best_vote
     from mdrgen.search.controller.evaluation import environment_of
-    from mdrgen.search.controller.plans import Evaluator
+    from mdrgen.search.controller.plans import Evaluator, table_of
     from mdrgen.search.controller.restarts import usage_of
 
     diagram, env = candidate.diagram, environment_of(problem)
     mote, usage = Behaviour(limited(diagram, problem.most_silent)), usage_of(problem, env)
-    votes: dict[Outage, Plan] = {}
+    votes: dict[int, Diagram] = {}
     errors, cost = np.zeros(env.world.answers), candidate.cost
     for outage in problem.outages if len(diagram.nodes) <= _MOST_NODES else ():
         unprepared = not all(map(problem.may_be_silent, outage & mote.sensors))
         if not (unprepared or mote.verdict(outage) is Verdict.BLIND):
             continue
         if vote := best_vote(problem, env, usage, outage):
-            votes[outage], figures = vote, Evaluator(problem, env, outage)({0: vote})
+            votes = dict.fromkeys(outage, table_of(vote)) | votes
+            figures = Evaluator(problem, env, outage)({0: vote})
             chance = _any_silence(problem, outage)
             errors, cost = errors + chance * figures.errors[:-1], cost + chance * figures.cost
     diagram, unanswered = _cut(problem, _grafted(diagram, votes))
@@ -122,34 +137,38 @@ def _with_fallbacks(problem: Problem, candidate: Candidate) -> tuple[Candidate, 
     return Candidate(diagram, cost, floor=candidate.floor, unchecked=bool(added.any())), added
 
 
-def _grafted(diagram: Diagram, votes: Mapping[Outage, "Plan"]) -> Diagram:
-    """Let each outage's vote follow the silence of its sensors, from the readings taken so far."""
-    from mdrgen.search.controller.plans import Read, given, sensors_of
-
-    builder, voters = DiagramBuilder(diagram.answers), sensors_of(*votes.values())
-
-    def built(plan: "Plan") -> Ref:
-        if isinstance(plan, Read):
-            return builder.node(Node(plan.sensor, tuple(map(built, plan.branches))))
-        return builder.answer((plan.answer,)) if plan else IMPOSSIBLE
+def _grafted(diagram: Diagram, fallbacks: Mapping[int, Diagram]) -> Diagram:
+    """Let a sensor's silence lead into its fallback, which goes on from the readings so far."""
+    builder = DiagramBuilder(diagram.answers)
+    wanted = {node.sensor for each in fallbacks.values() for node in each.nodes}
 
     @cache
-    def copied(ref: Ref, known: frozenset[tuple[int, int]]) -> Ref:
-        if ref < 0:
+    def copied(ref: Ref | None, known: _Readings, dead: int | None = None) -> Ref | None:
+        """Copy from the table or, once a sensor is `dead`, from its fallback. None is no answer."""
+        source = diagram if dead is None else fallbacks[dead]
+        if ref is None or ref == IMPOSSIBLE:
             return ref
-        node = diagram.nodes[ref]
+        if ref < 0:
+            return builder.answer(source.answers[answer_index(ref)])
+        node = source.nodes[ref]
+        if (state := dict(known).get(node.sensor)) is not None:
+            return copied(node.silent if state == SILENT else node.branches[state], known, dead)
 
-        def after(state: int, child: Ref) -> Ref:
-            return copied(child, known | {(node.sensor, state)} if node.sensor in voters else known)
+        def after(state: int) -> _Readings:
+            is_news = dead is None and node.sensor in wanted
+            return known | {(node.sensor, state)} if is_news else known
 
-        silent = None if node.silent is None else after(SILENT, node.silent)
-        if vote := next((votes[each] for each in votes if node.sensor in each), None):
-            rest = given(vote, dict(known))
-            silent = built(rest) if rest else None
-        branches = tuple(after(*each) for each in enumerate(node.branches))
-        return builder.node(Node(node.sensor, branches, silent))
+        if dead is None and node.sensor in fallbacks:
+            silent = copied(fallbacks[node.sensor].root, after(SILENT), node.sensor)
+        else:
+            silent = copied(node.silent, after(SILENT), dead)
+        onward = [copied(child, after(state), dead) for state, child in enumerate(node.branches)]
+        branches = tuple(each for each in onward if each is not None)
+        whole = len(branches) == len(onward)
+        return builder.node(Node(node.sensor, branches, silent)) if whole else None
 
-    return builder.finish(copied(diagram.root, frozenset())) if votes else diagram
+    root = copied(diagram.root, frozenset()) if fallbacks else None
+    return diagram if root is None else builder.finish(root)
 
 
 def _cut(problem: Problem, diagram: Diagram) -> tuple[Diagram, dict[Answer, float]]:

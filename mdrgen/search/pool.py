@@ -93,7 +93,10 @@ def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
         refuse_by_limits(problem)
     waiting, recalibrations = _gather(task, STRATEGIES, causes), set()
     while task.found:
-        best, table = choose(problem, task.found)
+        # Strategies build on each other's tables, which must therefore keep all their branches.
+        sighted = {never_blind(task, one): one for one in task.found}
+        best, table = choose(problem, sighted)
+        best = sighted[best]
         if (margin := _narrower_margin(problem, best)) is not None:
             narrower = Task(problem.with_tolerance(margin), task.progress)
             causes.append(f"an alarm would never change unless margin = {margin:g}")
@@ -105,7 +108,9 @@ def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
         # look at the probability given each answer.
         unsure = best.risky and (problem.most_silent is not None or not problem.promise.decides)
         may_be_rejected = best.unchecked or winner.may_be_rejected or unsure
-        offer = Found(table, winner.name, _is_optimal(task), may_be_rejected, best.floor)
+        offer = Found(
+            table, winner.name, _is_optimal(problem, sighted), may_be_rejected, best.floor
+        )
         yield offer
 
         error = offer.rejections[-1] if offer.rejections else None
@@ -128,15 +133,14 @@ def _offers(task: Task, causes: list[str]) -> Iterator[Found]:
         waiting = _gather(task, waiting, causes)
 
 
-def _is_optimal(task: Task) -> bool:
-    problem = task.problem
+def _is_optimal(problem: Problem, found: Iterable[Candidate]) -> bool:
     if problem.trimmed or problem.promise.risk is not None:
         return False
     # The exact search takes a reply as a whole, and counts leaves that `most_silent` removes.
     has_replies = len(problem.channels) < len(problem.sensors)
     if problem.most_silent is not None and (has_replies or problem.settings.minimize == "leaves"):
         return False
-    return any(one.optimal and one.fits(problem) for one in task.found)
+    return any(one.optimal and one.fits(problem) for one in found)
 
 
 def _gather(task: Task, strategies: Iterable[Strategy], causes: list[str]) -> list[Strategy]:
@@ -145,10 +149,7 @@ def _gather(task: Task, strategies: Iterable[Strategy], causes: list[str]) -> li
     for strategy in strategies:
         try:
             if strategy.applies(task):
-                found = strategy.candidates(task)
-                if task.problem.promise.per_reading and not task.problem.settings.search:
-                    found = [never_blind(task.problem, each) for each in found]
-                task.found.update(dict.fromkeys(found, strategy))
+                task.found.update(dict.fromkeys(strategy.candidates(task), strategy))
             else:
                 skipped.append(strategy)
         except (GaveUpError, TooLargeError) as error:

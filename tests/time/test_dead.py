@@ -187,6 +187,19 @@ def test_a_larger_table_outlives_any_sensor_that_has_no_failure(promise, count, 
     assert step(FRESH, [DEAD] * count)[0] is None
 
 
+@pytest.mark.parametrize("failure", [0, 0.001])
+def test_a_risk_is_not_spent_on_the_silence_of_a_sensor(failure, tmp_path):
+    """Once it has met a silence, the mote answers as Bayes' rule does from the other four."""
+    step = stepper(memoryless(tmp_path, "alarm = 0.5\nrisk = 0.02", failure, witnesses(5, 0)))
+    met = 0
+    for dead, others in product(range(5), product((0, 1), repeat=4)):
+        decision, _, _, read = step(FRESH, [*others[:dead], DEAD, *others[dead:]])
+        odds = 0.05 / 0.95 * 30 ** sum(others) * (0.1 / 0.97) ** (4 - sum(others))
+        met += dead in read
+        assert dead not in read or decision == (odds > 1)
+    assert met >= 16
+
+
 def test_many_sensors_that_often_fail_give_an_answer_while_one_is_left(tmp_path):
     step = stepper(memoryless(tmp_path, "bound = 0.05", 0.5, witnesses(10, 0.01)))
     for alive in range(10):

@@ -140,24 +140,32 @@ class Evaluator:
             self._known.update(zip(paths, zip(chances, prices, strict=True), strict=True))
 
 
+def table_of(plan: Plan) -> Diagram:
+    """Return the table with no memory that gives a plan's answers."""
+    builder = DiagramBuilder()
+    return builder.finish(_built(builder, plan, lambda stop: builder.answer((stop.answer,))))
+
+
 def diagram_of(problem: Problem, env: Environment, plans: Plans) -> Diagram:
     builder, sleeps = DiagramBuilder(), env.world.sleeps.tolist()
     numbers = {state: number for number, state in enumerate(plans)}
     longest, idle_states = problem.settings.longest_sleep, dict[Ref, int]()
 
-    def built(plan: Plan) -> Ref:
-        if isinstance(plan, Read):
-            branches = tuple(map(built, plan.branches))
-            silent = built(plan.silent) if plan.silent else None
-            return builder.node(Node(plan.sensor, branches, silent))
-        if plan is None:
-            return IMPOSSIBLE
-        sleep, state = sleeps[plan.sleep], numbers[plan.state]
+    def leaf(stop: Stop) -> Ref:
+        sleep, state = sleeps[stop.sleep], numbers[stop.state]
         while sleep > longest:  # The sleep goes on in states that read nothing.
-            last = builder.answer(tuple(Action(plan.answer, longest, state)))
+            last = builder.answer(tuple(Action(stop.answer, longest, state)))
             state = idle_states.setdefault(last, len(numbers) + len(idle_states))
             sleep -= longest
-        return builder.answer(tuple(Action(plan.answer, sleep, state)))
+        return builder.answer(tuple(Action(stop.answer, sleep, state)))
 
-    starts = [built(plan) for plan in plans.values()]
+    starts = [_built(builder, plan, leaf) for plan in plans.values()]
     return controller_diagram(problem, builder, [*starts, *idle_states])
+
+
+def _built(builder: DiagramBuilder, plan: Plan, leaf: Callable[[Stop], Ref]) -> Ref:
+    if not isinstance(plan, Read):
+        return leaf(plan) if plan else IMPOSSIBLE
+    branches = tuple(_built(builder, branch, leaf) for branch in plan.branches)
+    silent = _built(builder, plan.silent, leaf) if plan.silent else None
+    return builder.node(Node(plan.sensor, branches, silent))
