@@ -1,13 +1,16 @@
 """Turns a plan into a diagram, by choosing the answer at each of its ends."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints
+from mdrgen.arrays import Ints
+from mdrgen.problem.problem import Problem
 from mdrgen.search.accept import Coding
-from mdrgen.search.answers import shared_answers
-from mdrgen.search.enumerated.plan import DEAD_END, NO_BRANCH, STOP
+from mdrgen.search.answers import few_answers
+from mdrgen.search.enumerated.plan import DEAD_END, NO_BRANCH, STOP, Plan
 from mdrgen.search.enumerated.routing import PackedCells, RoutedPlan
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, Ref
+from mdrgen.table.diagram import IMPOSSIBLE, Answer, Diagram, DiagramBuilder, Node, Ref
 from mdrgen.table.encode import encodings
 
 _COMMON, _COMMON_LEEWAY = 0.25, 0.2
@@ -28,18 +31,13 @@ def diagram_of(
     place[ends] = np.arange(len(ends))
     reached = place[routed.end]
     mass = np.bincount(reached, rows.mass, len(ends))
-    weighted = np.column_stack(
-        [np.bincount(reached, rows.mass * p, len(ends)) for p in rows.posterior.T]
-    )
-    posterior, problem = weighted / mass[:, None], coding.problem
+    weighted = [np.bincount(reached, rows.mass * p, len(ends)) for p in rows.posterior.T]
+    posterior, problem = np.column_stack(weighted) / mass[:, None], coding.problem
     if not fewest_answers:
-        return _diagram(routed, coding, place, low, high, posterior)
+        return _diagram(routed.plan, problem, map(coding.answer, low, high, posterior))
 
     def shared(low: Ints, high: Ints) -> Diagram:
-        groups, least, most = shared_answers(coding, low, high)
-        sums = np.column_stack([np.bincount(groups, column) for column in weighted.T])
-        means = sums / np.bincount(groups, mass)[:, None]
-        return _diagram(routed, coding, groups[place], least, most, means)
+        return _diagram(routed.plan, problem, few_answers(coding, low, high, posterior, mass))
 
     if problem.promise.decides:
         return shared(low, high)
@@ -69,23 +67,19 @@ def _with_widest_gap(low: Ints, high: Ints, total: int) -> tuple[Ints, Ints]:
     return least, np.where(low > last, high, np.clip(last, least, high))
 
 
-def _diagram(
-    routed: RoutedPlan, coding: Coding, labels: Ints, low: Ints, high: Ints, posterior: Floats
-) -> Diagram:
-    """`labels` gives each end's row in the other arrays."""
-    builder, plan = DiagramBuilder(), routed.plan
-    answers = [
-        builder.answer(coding.answer(*row)) for row in zip(low, high, posterior, strict=True)
-    ]
+def _diagram(plan: Plan, problem: Problem, answers: Iterable[Answer]) -> Diagram:
+    """Finish a plan, given an answer for each of its ends in turn."""
+    builder, ends = DiagramBuilder(), np.flatnonzero(plan.branches.ravel() == STOP).tolist()
+    leaves = dict(zip(ends, map(builder.answer, answers), strict=True))
     refs: dict[int, Ref] = {DEAD_END: IMPOSSIBLE}
     for node, targets in reversed(list(enumerate(plan.branches.tolist()))):
         children = tuple(
-            answers[labels[edge]] if target == STOP else refs[target]
+            leaves[edge] if target == STOP else refs[target]
             for edge, target in enumerate(targets, node * len(targets))
             if target != NO_BRANCH
         )
         if node:
             sensor = int(plan.reads[node])
-            arity = coding.problem.arities[sensor]
+            arity = problem.arities[sensor]
             refs[node] = builder.useful_node(Node(sensor, children[:arity], *children[arity:]))
     return builder.finish(children[0])
