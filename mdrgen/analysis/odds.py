@@ -57,10 +57,8 @@ def _through(problem: Problem, cause: str) -> Odds | None:
     prior = marginals(problem.network, [cause], problem.given)[cause]
     if not prior.all():
         return None
-    names, givens = (
-        [s.variable for s in problem.sensors],
-        [{**problem.given, cause: s} for s in (0, 1)],
-    )
+    names = [sensor.variable for sensor in problem.sensors]
+    givens = [{**problem.given, cause: state} for state in (0, 1)]
     likelihoods = [marginals(problem.network, names, given) for given in givens]
     chances = []
     for index, sensor in enumerate(problem.sensors):

@@ -131,8 +131,8 @@ def samples(
 ) -> Iterator[SampleBlock]:
     """Yield blocks of independent rows, drawn exactly from the model given the situation.
 
-    They come to `count`, or to fewer if the situation is too rare for the work allowed. How many
-    says nothing about which, so a binomial limit holds for whatever number came.
+    There are `count` rows, or fewer if the situation is too rare for the work allowed. Their number
+    is independent of their values, so a binomial confidence limit holds either way.
     """
     width, tries = max(len(problem.sensors), 8), _most_tries(problem)
     if never_true(problem, situation):

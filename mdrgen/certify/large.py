@@ -88,14 +88,11 @@ def certify_bounded(problem: Problem, diagram: Diagram) -> Certificate:
         read[:, ranges.sensors] = block.decisions.read
         tally.add_reads(mass, read)
         tally.add_answers(mass, answers, block.reference.posterior, block.answered)
-    return certificate_of(
-        tally,
-        diagram,
-        "always",
+    method = (
         f"on all {prod(grid_shape(near)):,} combinations of {len(place)} sensors, with limits on "
-        f"what the other {len(problem.sensors) - len(place)} can change",
-        worst,
+        f"what the other {len(problem.sensors) - len(place)} can change"
     )
+    return certificate_of(tally, diagram, "always", method, worst)
 
 
 def certify_summed(problem: Problem, odds: Odds, diagram: Diagram) -> Certificate:
@@ -118,13 +115,10 @@ def certify_summed(problem: Problem, odds: Odds, diagram: Diagram) -> Certificat
         node = diagram.nodes[ref]
         reads[node.sensor] += flows[ref].sum()
         onward = odds.chances[node.sensor].T * flows[ref]
-        for child, (up, down), flow in zip(
-            _children(odds, diagram, node), shifts[node.sensor], onward, strict=True
-        ):
-            low[child], high[child] = (
-                min(low[child], low[ref] + up),
-                max(high[child], high[ref] + down),
-            )
+        children = _children(odds, diagram, node)
+        for child, (up, down), flow in zip(children, shifts[node.sensor], onward, strict=True):
+            low[child] = min(low[child], low[ref] + up)
+            high[child] = max(high[child], high[ref] + down)
             flows[child] += flow
     if low[IMPOSSIBLE] < np.inf:
         raise CheckError("the table takes some readings to be impossible, but the model allows all")

@@ -61,18 +61,13 @@ class Costs:
         sensors, charges = self._pairs
         return np.bincount(sensors, unpaid[charges], self.sensors).astype(float)
 
-    def paid(self, read: Bools) -> Bools:
-        """Turn (rows, sensors) of what was read into (rows, charges) of what was paid."""
-        by_sensor = np.ascontiguousarray(read.T)
-        paid = np.empty((len(self.charges), len(read)), bool)
-        for row, charge in zip(paid, self.charges, strict=True):
-            row[:] = by_sensor[list(charge.sensors)].any(axis=0)
-        return paid.T
-
     def of_rows(self, read: Bools) -> Floats:
         """Return the cost of each row of (rows, sensors) of what was read, without `fixed`."""
+        paid = np.empty((len(self.charges), len(read)), bool)
+        for row, charge in zip(paid, self.charges, strict=True):
+            row[:] = read[:, charge.sensors].any(axis=1)
         # einsum, unlike a matrix product, rounds the same way on any number of cores.
-        return np.einsum("rc,c->r", self.paid(read), self.prices)
+        return np.einsum("rc,c->r", paid.T, self.prices)
 
     def expected(self, rates: Sequence[float] | Floats) -> float:
         """Return the mean cost of a decision, from how often each charge is paid."""

@@ -22,8 +22,9 @@ from mdrgen.model.sampling import parents_first
 from mdrgen.progress import Progress
 from mdrgen.schemata.grounding import Structure
 
-_ROUNDS = 200
-_SETTLED = 2e-5
+_ROUNDS, _SETTLED = 200, 2e-5
+"""Iteration ends after this many rounds, or once no probability moves by this much."""
+
 _ROUND_ENTRIES = 4_000_000
 """Table entries times rows in one round. Past it, a weighted sample of the rows stands in."""
 
@@ -132,8 +133,8 @@ def _find_gaps(
     structure: Structure, known: Mapping[str, Ints], counted: Sequence[str], learned: Tables
 ) -> _Gaps | None:
     network = structure.network
-    telling = _telling(network, known)
-    hidden = {n: gap for n in network.names() if (gap := telling[n] & (known[n] < 0)).any()}
+    informative = _informative(network, known)
+    hidden = {n: gap for n in network.names() if (gap := informative[n] & (known[n] < 0)).any()}
     if not hidden:
         return None
     touched = [v for v in network if not hidden.keys().isdisjoint((v.name, *v.parents))]
@@ -148,20 +149,20 @@ def _find_gaps(
         if (use := structure.uses.get(v.name)) and use.schema in learned
     }
     weights = {
-        name: cases * (telling[name][rows] & ~whole_rows(seen, (name, *network[name].parents)))
+        name: cases * (informative[name][rows] & ~whole_rows(seen, (name, *network[name].parents)))
         for name in counted
         if name in shared
     }
     return _Gaps(factors, seen, shared, weights, len(rows))
 
 
-def _telling(network: Network, known: Mapping[str, Ints]) -> dict[str, Bools]:
+def _informative(network: Network, known: Mapping[str, Ints]) -> dict[str, Bools]:
     """Say for each variable in which rows it, or something below it, is known."""
-    telling = {name: known[name] >= 0 for name in network.names()}
+    informative = {name: known[name] >= 0 for name in network.names()}
     for variable in reversed(list(parents_first(network))):
         for parent in variable.parents:
-            telling[parent] |= telling[variable.name]
-    return telling
+            informative[parent] |= informative[variable.name]
+    return informative
 
 
 def _factors(network: Network, touched: Sequence[Variable]) -> Network:

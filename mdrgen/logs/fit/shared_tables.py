@@ -99,8 +99,8 @@ def learnable(
 ) -> dict[int, Floats]:
     """Return the counts of each table that the log can settle.
 
-    One with no whole case needs other tables to say what its hidden parents are. Written numbers
-    may play that part only for a table that has none of its own to keep.
+    A table whose family is never logged in full can be learned if other tables say what its hidden
+    parents are. Those must be learned from the log too, unless it has no written numbers to keep.
     """
     direct = {index for index, own in tallies.items() if own.counts.any()}
     found = set(direct)
@@ -118,7 +118,7 @@ def learnable(
 
 
 def _hinted(structure: Structure, known: Mapping[str, Ints], firm: Set[int]) -> dict[str, Bools]:
-    """Say for each variable in which rows it is known, or told of through a firm table."""
+    """Say for each variable in which rows it is known, or one of the `firm` tables tells of it."""
     hinted = {name: known[name] >= 0 for name in structure.network.names()}
     for name, use in structure.uses.items():
         for parent in use.parents if use.schema in firm else ():

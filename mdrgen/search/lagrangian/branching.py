@@ -100,7 +100,7 @@ class Branching:
         return np.array([self._position[node] >= 0 for node in prefix.open], float)
 
     def _open_values(self, prefix: Prefix) -> Floats:
-        """Return (prices, open nodes). A position is negated where the node is the deepest kept."""
+        """Return (prices, open nodes). A position is negative if no deeper values are kept."""
         if new := [node for node in prefix.open if node not in self._position]:
             index, depth = self._all_trees.index(self._graph.readings[new])
             found = self._shallow.searchsorted(index)
@@ -110,9 +110,8 @@ class Branching:
                 zip(new, self._all_trees.unspent(self._graph, np.array(new)), strict=True)
             )
         columns = [max(at, ~at) for at in map(self._position.__getitem__, prefix.open)]
-        return self._values[: len(self._prices), columns] + [
-            self._unspent[node] for node in prefix.open
-        ]
+        unspent = [self._unspent[node] for node in prefix.open]
+        return self._values[: len(self._prices), columns] + unspent
 
     def _choices_at(self, node: int) -> list[tuple[Prefix, float, Floats]]:
         """Return each answer and each whole reply, with its cost and its share of the limits."""
@@ -149,11 +148,8 @@ class Branching:
                 ends = ends[ends != NOWHERE]
             price = float((graph.price[reads] * graph.joint[graph.parent[reads]].sum(axis=1)).sum())
             lost = graph.given_up(ends)
-            yield (
-                Prefix(tuple(reads), (), tuple(ends[~lost].tolist())),
-                price,
-                self._share(ends[lost], NO_ANSWER),
-            )
+            choice = Prefix(tuple(reads), (), tuple(ends[~lost].tolist()))
+            yield choice, price, self._share(ends[lost], NO_ANSWER)
 
     def _share(self, nodes: np.ndarray, answer: int) -> Floats:
         rates = rates_of(self._graph, self._graph.joint[nodes], np.full(len(nodes), answer))

@@ -22,7 +22,7 @@ _OPTIMISM = 1.5
 """Growth goes on as if errors cost this much more, as prices move and estimates are rough."""
 
 _LEAST_POTENTIAL = 0.003
-"""The share of a node's errors that sensors may remove together though each alone says nothing."""
+"""The share of a node's errors that sensors are assumed to remove together, if none helps alone."""
 
 
 class Greedy:
@@ -39,9 +39,8 @@ class Greedy:
         At most `width` nodes of each depth get a new option.
         """
         graph, weights = self.graph, policy.weights
-        if (np.abs(weights - self._judged_at) * graph.prior).sum() > (
-            weights * graph.prior
-        ).sum() / 3:
+        moved = (np.abs(weights - self._judged_at) * graph.prior).sum()
+        if moved > (weights * graph.prior).sum() / 3:
             self._potential, self._judged_at = np.zeros(0), weights
         visits, in_use = np.zeros(graph.nodes), np.zeros(graph.nodes, bool)
         visits[ROOT], in_use[ROOT] = 1, True
@@ -63,9 +62,8 @@ class Greedy:
                 tried, value / least_value / np.maximum(tried, 1), gain / least_gain
             )
             priority *= untried.any(axis=1) & (tried < _MOST_TRIED) & (gain > least_gain)
-            chosen = np.argsort(-priority, kind="stable")[
-                : min(width, np.count_nonzero(priority > 1))
-            ]
+            most = min(width, int(np.count_nonzero(priority > 1)))
+            chosen = np.argsort(-priority, kind="stable")[:most]
             fresh: list[Ints] = [np.zeros(0, np.intp)]
             for block in graph.blocks(chosen):
                 if not graph.full:

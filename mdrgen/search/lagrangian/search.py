@@ -38,7 +38,7 @@ _HIGHEST_PENALTY = 1e4
 reading everything. A higher one would reach tighter limits, but upset the linear programs."""
 
 _CLOSE_ENOUGH = 0.012
-"""A cost this near the floor ends the search. The rest of 2% may buy a smaller table."""
+"""The search ends this near the floor. What is left of the 2% it aims for may go to flash."""
 
 
 class LagrangianSearch:
@@ -138,9 +138,8 @@ class LagrangianSearch:
 
         yield (mixture := tuned(1))
         greedy = not self.enumerated or self._assignments > _QUICK_SWEEP
-        budget = graph.predictor.work + _WORK * self._effort * share / (
-            20 if self.enumerated else 1
-        )
+        share /= 20 if self.enumerated else 1
+        budget = graph.predictor.work + _WORK * self._effort * share
         costs, fineness = list[float](), 1.0
         while greedy and self.problem.sensors and graph.predictor.work < budget and not graph.full:
             scale = max(mixture.cost, graph.typical_price)
@@ -201,7 +200,7 @@ class LagrangianSearch:
             if (prefix := branching.advance(int(steps), goal)) is None:
                 break
             steps, tuner = min(steps * 1.3 + 1, 400), DualSolver(limits, prices)
-            # A prefix that cannot keep the limits shows that through a high price, if not too high.
+            # With this penalty, a prefix that cannot keep the limits gets a high floor.
             mixture = tuner.tune(Solver(self.graph, prefix=prefix), 100 * self._everything)
             branching.learn(mixture.prices)
             if not mixture.excess and mixture.cost < goal * (1 + _CLOSE_ENOUGH / 2):

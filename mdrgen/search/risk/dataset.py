@@ -67,7 +67,7 @@ class RiskDataset:
     fit: WeightedRows
     check: WeightedRows
     noise: Floats
-    """For each situation, what to keep clear of a risk, as a multiple of its square root."""
+    """By situation: the margin for sampling error, as a multiple of the risk's square root."""
 
     risk: float
     calibrated: bool = False

@@ -130,10 +130,8 @@ def _grown_forest(task: Task) -> _Forest:
 def reachable_risk(problem: Problem, dataset: RiskDataset) -> float:
     """Return a risk that a small search keeps, with room for error, and at least the dataset's."""
     dataset = dataset.under(problem)
-    prices, charge = (
-        first_prices(problem, dataset.risk / 5, len(dataset.noise)),
-        node_charges(problem)[0],
-    )
+    prices = first_prices(problem, dataset.risk / 5, len(dataset.noise))
+    charge = node_charges(problem)[0]
 
     def risk_of(one: Prunable) -> float:
         rates = one.pruned(charge, 10 * prices).rates

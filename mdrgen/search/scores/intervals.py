@@ -21,7 +21,7 @@ _ROUNDING = 1e-9
 """Added to each range of sums. It exceeds the certifier's allowance, so the proof succeeds."""
 
 _SPENT = (0.95, 0.7, 0.4)
-"""The share of the width that goes to merging. The rest lets the table stop before the last."""
+"""The share of the width that goes to merging. The rest lets a walk stop with sensors unread."""
 
 
 def summed_candidates(
