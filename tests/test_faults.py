@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.evaluate.decisions import Status
+from mdrgen.program.interpreter import Status
 from mdrgen.verify.host import load_output
 from tests.memory import capped
 from tests.support import SHARED, needs_shared, run

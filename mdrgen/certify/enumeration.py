@@ -13,10 +13,10 @@ from mdrgen.certify.calibration import AnswerMeans
 from mdrgen.certify.certificate import Certificate, Guarantee, certificate_of, within_risk
 from mdrgen.errors import CheckError
 from mdrgen.evaluate.batch import Batch, describe_readings, describe_row
-from mdrgen.evaluate.decisions import Status, TableRunner
 from mdrgen.evaluate.tally import Tally
 from mdrgen.problem.problem import SILENT, Problem
 from mdrgen.problem.reference import Reference, grid_readings, grid_shape, tabulate
+from mdrgen.program.interpreter import Status, TableRunner
 from mdrgen.progress import Progress, quiet
 from mdrgen.table.diagram import Diagram
 from mdrgen.table.walk import answer_paths

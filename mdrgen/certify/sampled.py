@@ -1,22 +1,23 @@
 """Certifies a risk on fresh samples, where the readings are too many to list."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from mdrgen.analysis.partial import possible, prior_reference, tied_sensors
 from mdrgen.analysis.ranges import ruled_out
-from mdrgen.analysis.situations import log_chance, sample_size, situations
+from mdrgen.analysis.situations import Situation, log_chance, sample_size, samples, situations
 from mdrgen.arrays import Ints
 from mdrgen.certify.calibration import AnswerMeans, checked_by_inference, must_calibrate
 from mdrgen.certify.certificate import Certificate, certificate_of, charges_ahead, within_risk
 from mdrgen.errors import CheckError, TooLargeError
 from mdrgen.evaluate.batch import Batch, describe_readings
-from mdrgen.evaluate.decisions import Status, TableRunner
-from mdrgen.evaluate.significance import DOUBT, sample_failures, upper_limit
 from mdrgen.evaluate.tally import Tally
 from mdrgen.problem.problem import SILENT, Problem
-from mdrgen.problem.reference import Reference, draw, evaluate
+from mdrgen.problem.reference import draw, evaluate
+from mdrgen.program.interpreter import Decisions, Status, TableRunner
+from mdrgen.program.significance import DOUBT, upper_limit
 from mdrgen.table.diagram import IMPOSSIBLE, Diagram
 
 _SEED = 0xCE27
@@ -38,26 +39,19 @@ def certify_sampled(problem: Problem, diagram: Diagram, attempt: int) -> Certifi
     risk, cases = problem.promise.risk, situations(problem, exact=False)
     assert risk is not None
     _check_impossible(problem, diagram)
-    runner, means = TableRunner(problem, diagram), AnswerMeans(problem)
-    needs_means = must_calibrate(problem) and not checked_by_inference(problem, diagram)
-
-    def run(readings: Ints, reference: Reference) -> Batch:
-        batch = Batch(problem, readings, runner.decide(readings), reference)
-        if needs_means:
-            weight = np.exp(log_chance(problem, case.truth))
-            means.add(batch.decisions.answers, weight * batch.answered, reference.posterior)
-        return batch
-
+    runner, means = TableRunner(problem, diagram), means_to_sample(problem, diagram)
     alpha = DOUBT / ((attempt + 1) * (attempt + 2) * len(cases))
     limits, total = np.zeros(len(cases)), 0
     for index, case in enumerate(cases):
         if ruled_out(problem, case):
             continue
         rng = np.random.default_rng([_SEED, attempt, index])
-        failures, trials, _ = sample_failures(problem, case, sample_size(problem, risk), rng, run)
+        count = sample_size(problem, risk)
+        failures, trials, _ = sample_failures(problem, case, count, rng, runner.decide, means)
         limits[index], total = upper_limit(failures, trials, alpha), total + trials
     rates = within_risk(problem, cases, limits)
-    means.check(sampled=True)
+    if means:
+        means.check(sampled=True)
     certificate = certificate_of(
         _statistics(problem, runner),
         diagram,
@@ -66,6 +60,33 @@ def certify_sampled(problem: Problem, diagram: Diagram, attempt: int) -> Certifi
         _largest_conceivable_error(problem, diagram),
     )
     return replace(certificate, failure_rates=rates)
+
+
+def means_to_sample(problem: Problem, diagram: Diagram) -> AnswerMeans | None:
+    """Check the answers against the probabilities given them, or return the sums to do it by."""
+    if must_calibrate(problem) and not checked_by_inference(problem, diagram):
+        return AnswerMeans(problem)
+    return None
+
+
+def sample_failures(
+    problem: Problem,
+    case: Situation,
+    count: int,
+    rng: np.random.Generator,
+    decide: Callable[[Ints], Decisions],
+    means: AnswerMeans | None = None,
+) -> tuple[int, int, Batch | None]:
+    """Decide on samples of a situation. Return the failures, the trials, and a batch with one."""
+    failures, trials, example = 0, 0, None
+    for sample in samples(problem, case, count, rng):
+        batch = Batch(problem, sample.readings, decide(sample.readings), sample.reference)
+        failures, trials = failures + int(batch.failures.sum()), trials + int(batch.answered.sum())
+        example = batch if batch.failures.any() else example
+        if means:
+            weights = np.exp(log_chance(problem, case.truth)) * batch.answered
+            means.add(batch.decisions.answers, weights, sample.reference.posterior)
+    return failures, trials, example
 
 
 def _statistics(problem: Problem, runner: TableRunner) -> Tally:

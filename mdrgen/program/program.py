@@ -19,7 +19,7 @@ from mdrgen.program.diagram import (
     answer_index,
 )
 from mdrgen.program.evidence import Measured
-from mdrgen.program.sensors import SensorSpec, range_names
+from mdrgen.program.sensors import SensorSpec, merged_ranges, range_names
 from mdrgen.program.settings import Settings, Target
 from mdrgen.program.signature import Signature
 from mdrgen.text import printable
@@ -196,7 +196,8 @@ def _node_text(program: Program, node: Node | Add | Exit) -> str:
         terms = (f"{name} {weight:+}" for name, weight in weights if weight is not None)
         return f"add for {spec.variable}: {'; '.join(terms)} -> {_label(node.next)}"
     merged: dict[Ref, list[str]] = {}
-    for name, child in zip(names, node.children, strict=False):
+    silence = [] if node.silent is None else [("no reading", node.silent)]
+    for name, child in merged_ranges(spec.states, node.branches) + silence:
         merged.setdefault(child, []).append(name)
     branches = (f"{' or '.join(alike)} -> {_label(child)}" for child, alike in merged.items())
     return f"test {spec.variable}: {'; '.join(branches)}"

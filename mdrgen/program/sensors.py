@@ -155,6 +155,16 @@ class SensorSpec:
         return ", ".join(names) + (f"; no reading {' or '.join(silent)}" if silent else "")
 
 
+def merged_ranges(names: Sequence[str], ends: Sequence[int]) -> list[tuple[str, int]]:
+    """Pair states with their `ends`. Neighbouring `range_names` with one end become one range."""
+    cuts = [name.removeprefix("from ").split(" to ")[0] for name in names[1:]]
+    if cuts and tuple(names) == range_names(cuts):
+        starts = [state for state in range(1, len(ends)) if ends[state] != ends[state - 1]]
+        names = range_names([cuts[state - 1] for state in starts]) if starts else ("any",)
+        ends = [ends[state] for state in (0, *starts)]
+    return list(zip(names, ends, strict=True))
+
+
 def range_names(thresholds: Sequence[str]) -> tuple[str, ...]:
     """Return the names that `fit` gives to the states of a sensor with these thresholds."""
     between = (f"{low} to {high}" for low, high in pairwise(thresholds))

@@ -9,7 +9,7 @@ import numpy as np
 from mdrgen.arrays import Bools, Floats, Ints
 from mdrgen.program.diagram import IMPOSSIBLE, Action, Diagram, Ref, answer_index
 from mdrgen.program.program import Program
-from mdrgen.program.sensors import SILENT, range_names
+from mdrgen.program.sensors import SILENT, merged_ranges
 from mdrgen.text import counted, listing, percent, rounds_text, significant
 
 
@@ -126,19 +126,14 @@ class Tree:
         if ref < 0:
             return []
         node = self.diagram.nodes[ref]
-        names, ends = self.program.sensors[node.sensor].states, node.branches
-        cuts = [name.removeprefix("from ").split(" to ")[0] for name in names[1:]]
-        if cuts and names == range_names(cuts):  # Neighbouring ranges become one.
-            starts = [state for state in range(1, len(ends)) if ends[state] != ends[state - 1]]
-            names = range_names([cuts[state - 1] for state in starts]) if starts else ("any",)
-            ends = tuple(ends[state] for state in (0, *starts))
+        pairs = merged_ranges(self.program.sensors[node.sensor].states, node.branches)
         found = [
             Arc(
-                listing([name for name, end in zip(names, ends, strict=True) if end == to], 3),
+                listing([name for name, end in pairs if end == to], 3),
                 tuple(state for state, end in enumerate(node.branches) if end == to),
                 to,
             )
-            for to in dict.fromkeys(ends)
+            for to in dict.fromkeys(node.branches)
         ]
         return found if node.silent is None else [*found, Arc("no reading", (SILENT,), node.silent)]
 

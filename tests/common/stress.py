@@ -12,8 +12,8 @@ from mdrgen.compiler import solve
 from mdrgen.deployment import load_deployment
 from mdrgen.deployment.deployment import Deployment
 from mdrgen.errors import MdrgenError, PromiseError
-from mdrgen.evaluate.decisions import Decisions
 from mdrgen.output import write_output
+from mdrgen.program.interpreter import Decisions
 from mdrgen.verify.host import HostRunner, load_output
 from mdrgen.verify.run import check_on_host
 from tests.common.by_hand import hand_built

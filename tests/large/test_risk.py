@@ -19,11 +19,11 @@ from mdrgen.certify.sampled import certify_sampled
 from mdrgen.certify.structure import check_structure
 from mdrgen.compiler import solve
 from mdrgen.errors import CheckError, GaveUpError, PromiseError
-from mdrgen.evaluate.significance import upper_limit
 from mdrgen.model.inference import posterior
 from mdrgen.model.network import Network
 from mdrgen.problem.problem import Peer, Settings, Target
 from mdrgen.problem.reference import grid_readings, tabulate
+from mdrgen.program.significance import upper_limit
 from mdrgen.search.extremes import never_failing_costs_more
 from mdrgen.search.risk import dataset as rows
 from mdrgen.search.risk.trees import grown_candidates

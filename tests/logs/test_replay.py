@@ -269,3 +269,16 @@ sensors = ["wet", "hiss"]
     assert agent.cost == pytest.approx(102 + 30 / 6)
     assert sum(e.expected_cost for e in agent.expenses) == pytest.approx(agent.expected_cost)
     assert replay_log(folder, log).agents[0].cost == pytest.approx(102 + 30 * 3 / 6)
+
+
+def test_asking_for_what_a_peer_samples_in_any_case_costs_only_the_request(tmp_path):
+    schemata = SCHEMATA + "variable rising.\np(rising) = 0.5.\n"
+    deployment = DEPLOYMENT.replace('["wet", "hiss"]', '["hiss"]') + (
+        '[[agents]]\nname = "ear"\nsensors = ["wet", "rising"]\n[radio]\ncost = 20\nloss = 0\n'
+        '[sensors.rising]\ndeviation = "wet"\nrounds = 4\nthresholds = [1]\n'
+    )
+    folder = compiled(tmp_path, deployment, schemata, most_likely=True)
+    log = write_log(tmp_path / "l.csv", {"wet": [0, 5], "hiss": [1, 1]})
+    (agent,) = replay_log(folder, log).agents
+    assert [e.price for e in agent.expenses if e.kind == "request"] == [20]
+    assert sum(e.expected_cost for e in agent.expenses) == pytest.approx(agent.expected_cost)

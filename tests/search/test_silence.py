@@ -17,9 +17,9 @@ from mdrgen.certify.structure import check_structure
 from mdrgen.compiler import solve
 from mdrgen.errors import CheckError, PromiseError
 from mdrgen.evaluate.answers import broken
-from mdrgen.evaluate.decisions import Status, TableRunner
 from mdrgen.problem.problem import Settings
 from mdrgen.problem.reference import grid_readings, tabulate
+from mdrgen.program.interpreter import Status, TableRunner
 from mdrgen.search.enumerated import failing
 from mdrgen.search.task import Task
 from mdrgen.table.decode import decode

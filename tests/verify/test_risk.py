@@ -23,6 +23,6 @@ def test_a_confident_answer_that_is_mostly_wrong_is_found(tmp_path, monkeypatch,
         unchecked.setattr("mdrgen.certify.calibration._check", lambda *_: None)
         solution = replace(solution_of(problem, table), evidence=certify(problem, table))
     if not few_paths:
-        monkeypatch.setattr("mdrgen.verify.proof.run.checked_by_inference", lambda *_: False)
+        monkeypatch.setattr("mdrgen.certify.sampled.checked_by_inference", lambda *_: False)
     with pytest.raises(CheckError, match=r"answers 0.98 for x=true, .* probability is 0.[12]"):
         verify_output(written(build_of({"a": (problem, solution)}), tmp_path))

@@ -13,8 +13,8 @@ from mdrgen.codegen.step.answers import Answers
 from mdrgen.codegen.step.limits import LimitChecks, RawLimits
 from mdrgen.codegen.step.raw_nodes import RawNode
 from mdrgen.codegen.step.rows import StructArray
-from mdrgen.evaluate.decisions import Status
 from mdrgen.program.diagram import IMPOSSIBLE, Ref
+from mdrgen.program.interpreter import Status
 
 _PAIRINGS = (
     [("sensor", "silent"), ("below", "otherwise")],

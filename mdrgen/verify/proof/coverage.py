@@ -5,9 +5,9 @@ from math import prod
 import numpy as np
 
 from mdrgen.analysis.situations import Situation, row_work, sample_size, situations
+from mdrgen.certify.sampled import sample_failures
 from mdrgen.errors import CheckError
 from mdrgen.evaluate.batch import Batch
-from mdrgen.evaluate.significance import sample_failures
 from mdrgen.evaluate.tally import Tally
 from mdrgen.model.inference import posterior
 from mdrgen.problem.problem import Problem
@@ -107,9 +107,7 @@ def _sampled_risk(checker: Checker, rng: np.random.Generator) -> tuple[tuple[flo
     cases, count = situations(problem, exact=False), sample_size(problem, risk) // 2
     rates, total = [], 0
     for case in cases:
-        failures, drawn, batch = sample_failures(
-            problem, case, count, rng, checker.against_reference
-        )
+        failures, drawn, batch = sample_failures(problem, case, count, rng, checker.against_table)
         if batch and lower_limit(failures, drawn, DOUBT / len(cases)) > risk:
             _over_risk(checker, batch, case, f"on {failures:,} of {drawn:,} samples")
         rates.append(failures / max(drawn, 1))

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from mdrgen.analysis.situations import log_chance, sample_size, samples, situations
+from mdrgen.analysis.situations import sample_size, situations
 from mdrgen.arrays import Ints
 from mdrgen.build import Build, SharedTable
 from mdrgen.certify import certify
-from mdrgen.certify.calibration import AnswerMeans, checked_by_inference, must_calibrate
+from mdrgen.certify.sampled import means_to_sample, sample_failures
 from mdrgen.errors import CheckError
 from mdrgen.problem.problem import Problem
 from mdrgen.problem.reference import draw
-from mdrgen.program.interpreter import Status, TableRunner
+from mdrgen.program.interpreter import TableRunner
 from mdrgen.verify.decide import Coverage, DecideChecker
 from mdrgen.verify.proof.checker import Checker, check_recorded
 from mdrgen.verify.proof.coverage import cover
@@ -47,18 +47,12 @@ def check_proof(
 def _check_answers(table: SharedTable, rng: np.random.Generator) -> None:
     """Under a risk, check that each answer is within the bound of the probability given it."""
     problem = table.problem
-    if not must_calibrate(problem) or checked_by_inference(problem, table.diagram):
-        return
-    runner, means = TableRunner(problem, table.diagram), AnswerMeans(problem)
-    count = sample_size(problem, problem.promise.risk or 0.0) // 2
-    for case in situations(problem, exact=False):
-        weight = np.exp(log_chance(problem, case.truth))
-        for sample in samples(problem, case, count, rng):
-            found = runner.decide(sample.readings)
-            means.add(
-                found.answers, weight * (found.status == Status.OK), sample.reference.posterior
-            )
-    means.check(sampled=True)
+    if means := means_to_sample(problem, table.diagram):
+        count = sample_size(problem, problem.promise.risk or 0.0) // 2
+        decide = TableRunner(problem, table.diagram).decide
+        for case in situations(problem, exact=False):
+            sample_failures(problem, case, count, rng, decide, means)
+        means.check(sampled=True)
 
 
 def _figures(name: str, recorded: Any, found: Any) -> Iterator[tuple[str, float, float]]:
