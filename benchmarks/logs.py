@@ -1,23 +1,28 @@
 """`fit` on the early rows of labelled logs, scored through the generated C on their late rows.
 
 Run `python -m benchmarks.logs`. The public tasks are read from ../shared/tasks, if that is there.
+`--others FOLDER` adds logs to the comparison of stated and later accuracy. Such a folder has
+NAME_early.csv.gz, NAME_late.csv.gz, and a tasks.tsv with a `name` for each. Its columns `label`,
+`time`, `group` and `period` are optional.
 """
 
 import argparse
 import csv
 import json
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import geometric_mean, mean
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from matplotlib.figure import Figure
 
 import mdrgen
 from benchmarks import timing
 from benchmarks.log_peers import PEERS, peer_scores
+from benchmarks.pages import write_plot
 from benchmarks.tables import print_table
 from mdrgen.logs.replay.run import AgentReplay
 from tests.common.networks import SHARED
@@ -36,6 +41,8 @@ class Task:
     late: Path
     label: str
     time: str = ""
+    group: str = ""
+    period: str = ""
     tree_bytes: int | None = None
     """What emlearn makes of scikit-learn's tree, where that is recorded."""
 
@@ -50,6 +57,17 @@ class Result:
     @property
     def accuracy(self) -> float:
         return self.late.scores[0].balanced_accuracy or 0.0
+
+    @property
+    def figures(self) -> tuple[float, float, float, float]:
+        """The stated accuracy, the two ends of its range, and the later accuracy, in percent."""
+        score = self.late.scores[0]
+        assert score.measured_accuracy is not None and score.measured_range
+        stated, (low, high) = score.measured_accuracy, score.measured_range
+        return 100 * stated, 100 * low, 100 * high, 100 * self.accuracy
+
+
+Results = dict[Task, Result]
 
 
 def write_synthetic(path: Path, rows: int, classes: int, seed: int) -> Path:
@@ -68,8 +86,11 @@ def write_synthetic(path: Path, rows: int, classes: int, seed: int) -> Path:
 def public_tasks(folder: Path) -> Iterator[Task]:
     if (folder / "tasks.tsv").is_file():
         for row in csv.DictReader((folder / "tasks.tsv").read_text().splitlines(), delimiter="\t"):
-            early, late = (folder / f"{row['task']}_{part}.csv.gz" for part in ("early", "late"))
-            yield Task(row["task"], early, late, row["label"], row["time"], int(row["tree_bytes"]))
+            name, size = row.get("task") or row["name"], row.get("tree_bytes")
+            early, late = (folder / f"{name}_{part}.csv.gz" for part in ("early", "late"))
+            time, group, period = (row.get(key, "") for key in ("time", "group", "period"))
+            label = row.get("label", "label")
+            yield Task(name, early, late, label, time, group, period, int(size) if size else None)
 
 
 def generated_tasks(work: Path) -> Iterator[Task]:
@@ -84,7 +105,8 @@ def generated_tasks(work: Path) -> Iterator[Task]:
 
 def measured(task: Task, folder: Path, options: Sequence[str] = ()) -> Result:
     """Fit with the command, compile with no options, and replay both parts of the log."""
-    options = [*options, *(["--time", task.time] if task.time else [])]
+    reading = {"--time": task.time, "--hold-out-by": task.group, "--period": task.period}
+    options = [*options, *(f"{key}={value}" for key, value in reading.items() if value)]
     fit = timing.mdrgen("fit", task.early, "--infer", task.label, *options, "-o", folder)
     build = mdrgen.compile_deployment(mdrgen.load_deployment(folder / "mdrgen.toml"))
     mdrgen.write_output(build, folder / "c")
@@ -103,7 +125,7 @@ def step_bytes(result: Result) -> int:
     return int(subprocess.check_output(["arm-none-eabi-size", image]).splitlines()[1].split()[0])
 
 
-def accuracy_rows(results: dict[Task, Result], alone: bool) -> Iterator[list[str]]:
+def accuracy_rows(results: Results, alone: bool) -> Iterator[list[str]]:
     figures = []
     for task, result in results.items():
         peers = [] if alone else peer_scores(task.early, task.late, task.label, task.time)
@@ -112,7 +134,7 @@ def accuracy_rows(results: dict[Task, Result], alone: bool) -> Iterator[list[str
     yield ["mean", *(f"{right:.1%} ({reads:.2f})" for right, reads in np.mean(figures, 0))]
 
 
-def effort_rows(results: dict[Task, Result], work: Path) -> Iterator[list[object]]:
+def effort_rows(results: Results, work: Path) -> Iterator[list[object]]:
     ratios, accuracies = [], []
     for task, result in results.items():
         untimed = replace(task, time="")
@@ -134,29 +156,68 @@ def budget_rows(tasks: Sequence[Task], work: Path) -> Iterator[list[str]]:
         yield [task.name, options[-1], f"{result.accuracy:.1%}", *(f"{c:.3g}" for c in costs)]
 
 
-def report(title: str, tasks: Sequence[Task], work: Path, alone: bool) -> None:
-    results = {task: measured(task, work / task.name) for task in tasks}
+def stated_rows(results: Results) -> Iterator[list[str]]:
+    for task, result in results.items():
+        stated, low, high, later = (f"{figure:.1f}%" for figure in result.figures)
+        yield [task.name, stated, f"{low} to {high}", later, f"{result.fit.cpu_seconds:.0f}"]
+
+
+def report_stated(groups: dict[str, Results]) -> None:
+    """Print and plot what `fit` stated against what the late rows gave."""
+    for title, results in groups.items():
+        print(f"### {title}: stated and later accuracy\n")
+        headers = ["log", "stated", "range", "later", "fit, processor seconds"]
+        print_table(headers, stated_rows(results))
+        stated, low, _, later = np.transpose([result.figures for result in results.values()])
+        print(
+            f"In the median, the stated figure is {np.median(abs(stated - later)):.1f} points from "
+            f"the later one, and {np.median(stated - low):.1f} above its low end. "
+            f"{np.sum(later >= low)} of {len(results)} logs score above that end.\n"
+        )
+
+    def draw(figure: Figure) -> None:
+        panels = figure.subplots(1, len(groups), squeeze=False)[0]
+        for axes, (title, results) in zip(panels, groups.items(), strict=True):
+            stated, low, high, later = np.transpose([each.figures for each in results.values()])
+            axes.axline((50, 50), slope=1, color="0.7", linewidth=1)
+            axes.errorbar(later, stated, [stated - low, high - stated], fmt="o", elinewidth=0.8)
+            axes.set(title=title, xlim=(20, 102), ylim=(0, 102))
+            axes.set(xlabel="later balanced accuracy (%)", ylabel="stated, with its range (%)")
+
+    write_plot("stated", draw)
+
+
+def report(title: str, results: Results, work: Path, alone: bool) -> None:
     print(f"### {title}: balanced accuracy on the late rows (reads for a row)\n")
     print_table(["task", "mdrgen", *([] if alone else PEERS)], accuracy_rows(results, alone))
-    headers = ["task", "fit", "predicted cost", "replayed", "bytes", "without --time", "bytes"]
+    headers = ["task", "fit", "stated cost", "replayed", "bytes", "without --time", "bytes"]
     print_table([*headers, "tree's bytes"], effort_rows(results, work))
-    if priced := [task for task in tasks if task.name in BUDGETS]:
-        headers = ["task", "budget", "balanced accuracy", "predicted cost", "early rows", "late"]
+    if priced := [task for task in results if task.name in BUDGETS]:
+        headers = ["task", "budget", "balanced accuracy", "stated cost", "early rows", "late"]
         print_table(headers, budget_rows(priced, work))
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--tasks", type=Path, default=SHARED / "tasks", help="holds tasks.tsv")
+    options.add_argument("--others", type=Path, help="a further folder with a tasks.tsv")
     options.add_argument("--match", default="", help="run only tasks with this in their name")
     options.add_argument("--alone", action="store_true", help="run no peer")
     chosen = options.parse_args()
     with TemporaryDirectory() as temporary:
         work = Path(temporary)
-        groups = {"Public": public_tasks(chosen.tasks), "Generated": generated_tasks(work)}
-        for title, group in groups.items():
-            if tasks := [task for task in group if chosen.match in task.name]:
-                report(f"{title} tasks", tasks, work, chosen.alone)
+
+        def run(tasks: Iterable[Task]) -> Results:
+            return {t: measured(t, work / t.name) for t in tasks if chosen.match in t.name}
+
+        public = run(public_tasks(chosen.tasks))
+        others = run(public_tasks(chosen.others)) if chosen.others else {}
+        groups = {"New logs": others, "Public tasks": public}
+        if groups := {title: results for title, results in groups.items() if results}:
+            report_stated(groups)
+        for title, results in (("Public", public), ("Generated", run(generated_tasks(work)))):
+            if results:
+                report(f"{title} tasks", results, work, chosen.alone)
 
 
 if __name__ == "__main__":

@@ -147,7 +147,6 @@ class Measured(Struct, tag=True):
     long_run: LongRun | None
     checksum: str
     unanswered: float = 0.0
-    logged_rounds: int = 0
 
 
 @_stores(evidence.Unmeasured)

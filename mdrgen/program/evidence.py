@@ -126,7 +126,7 @@ class Measured:
     """How many rounds were held out. They stand behind the accuracy and the events' figures."""
 
     read_rates: Mapping[str, float]
-    """How often each input was read in a round, by its name."""
+    """How often each input was read in a round of the whole log, by its name."""
 
     long_run: LongRun | None = None
     """For a log whose rows were consecutive rounds."""
@@ -136,9 +136,6 @@ class Measured:
 
     unanswered: float = 0.0
     """The share of rounds in which gaps in the log left it no answer. `replay` allows for those."""
-
-    logged_rounds: int = 0
-    """The length of the whole log, on which the program's own reads and wakes were counted."""
 
     def of(self, digest: str) -> "Measured":
         """Return these figures with their checksum for the program that has this digest."""

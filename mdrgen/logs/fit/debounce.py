@@ -260,7 +260,11 @@ def _closed_loop(
     right: Floats,
     paid: Floats,
 ) -> None:
-    """Run `next_state` over the rows. With no answer, a mote tries again in the next round."""
+    """Run `next_state` over the rows. With no answer, a mote tries again in the next round.
+
+    This only ranks thousands of debounces, so it jitters the sleeps and skips the rows in them,
+    which the interpreter cannot. Every stated figure comes from the interpreter.
+    """
     row = wake = answer = doubts = 0
     chance, answered = seed * 7919, False
     while row < len(results):

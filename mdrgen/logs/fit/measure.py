@@ -16,7 +16,7 @@ from mdrgen.program.evidence import EventFigures, LongRun, Measured, MeasuredCla
 from mdrgen.program.interpreter import Interpreter, Status
 from mdrgen.program.program import Program
 from mdrgen.program.timeline import NONE, Timeline, TimelineTally
-from mdrgen.text import significant, true_index
+from mdrgen.text import significant
 
 _DEVIATIONS = 1.5
 """The range reaches this many standard deviations each way. On public logs, nine later logs in ten
@@ -69,7 +69,6 @@ def measure(
         int(np.sum(trials >= 0)),
         {s.name: _rounded(rate) for s, rate in zip(program.inputs, read.mean(0), strict=True)},
         unanswered=_rounded(np.mean(own_answers == NONE)),
-        logged_rounds=len(data.labels),
     )
     if program.remembers:
         own = Timeline(data.standing_labels, own_answers, awake, data.fresh)
@@ -123,9 +122,8 @@ def _long_run(
     final.add(own)
     kept, fresh = trials >= 0, data.fresh | (np.diff(trials, prepend=NONE) != 0)
     tally.add(Timeline(own.truth[kept], answers[kept], kept[kept], fresh[kept]))
-    events, true = [], true_index(data.classes)
-    usual = data.sizes.argmax() if true is None else 1 - true
-    for label in (label for label in range(len(data.classes)) if label != usual):
+    events = []
+    for label in np.delete(np.arange(len(data.classes)), data.sizes.argmax()).tolist():
         held, shipped = tally.spells(label), final.spells(label)
         false_alarms = _rounded(held.false_alarms / max(tally.rounds, 1))
         event = EventFigures(label, false_alarms, _rounded(held.detected / max(held.count, 1)))
