@@ -48,7 +48,8 @@ class Behaviour:
             return Verdict.DECIDES  # Its answer depends on no reading, so it has none to lose.
         most = MOST_WAKES if none_left else MOST_WAKES + self._usual_wakes - 1
         moves = self._moves(dead)
-        verdicts = {_follow(moves, state, most)[0] for state in self._reading_states}
+        reading = (state for state, root in enumerate(self._roots) if root >= 0)
+        verdicts = {_follow(moves, state, most)[0] for state in reading}
         return next(each for each in reversed(Verdict) if each in verdicts)
 
     def first_answer(self, dead: Collection[int]) -> Answer:
@@ -64,16 +65,11 @@ class Behaviour:
         remembers = nodes and nodes[-1].sensor == self.memory
         return nodes[-1].branches if remembers else [self.diagram.root]
 
-    @property
-    def _reading_states(self) -> list[int]:
-        """The other states only go back to sleep."""
-        return [state for state, root in enumerate(self._roots) if root >= 0]
-
     @cached_property
     def _usual_wakes(self) -> int:
         """The most wakes before readings can change the answer, with no sensor dead; 0 if never."""
         moves = self._moves(())
-        runs = [_follow(moves, state, len(moves) + 1) for state in self._reading_states]
+        runs = [_follow(moves, state, len(moves) + 1) for state in range(len(moves))]
         return max((wakes for verdict, wakes in runs if verdict is Verdict.DECIDES), default=0)
 
     def _moves(self, dead: Collection[int]) -> list[set[Outcome]]:

@@ -128,6 +128,17 @@ def test_it_goes_back_to_normal_when_the_input_returns(mote):
         assert memory in usual
 
 
+def test_a_mote_that_never_sleeps_still_decides_from_its_other_sensor(tmp_path):
+    """It skips reads for longer than 16 wakes, which must not pass for blindness."""
+    sensors = [sensor(1, 0.03, 0.9, 0.01), sensor(20, 0.04, 0.88, 0.01)]
+    limits = {"errors": "{ true = 0.05, false = 0.0005 }", "longest_sleep": 1}
+    step = stepper(compiled(TimeModel([(1e-5, 0.002)], sensors, limits).write(tmp_path))[1])
+    memory = FRESH
+    for truth in (1, 0, 1):
+        decision, memory = after(step, memory, [DEAD, truth])
+        assert decision == truth
+
+
 def test_a_lone_sensor_may_pause_but_not_die(tmp_path):
     model = replace(LEAK, sensors=[sensor(20, 0.03, 0.8, 0.05)])
     _, folder = compiled(model.write(tmp_path))

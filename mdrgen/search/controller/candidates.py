@@ -13,7 +13,7 @@ from mdrgen.problem.problem import COST_SLACK, Problem
 from mdrgen.problem.promise import ErrorLimits
 from mdrgen.search.choose import Candidate, cost_comes_first
 from mdrgen.search.controller.evaluation import Controller, Environment, environment_of
-from mdrgen.search.controller.fallback import Fallbacks
+from mdrgen.search.controller.fallback import Fallbacks, Guarded
 from mdrgen.search.controller.restarts import Restarts
 from mdrgen.search.dead_inputs import within_limits
 from mdrgen.search.lagrangian.advice import allowing, written
@@ -68,24 +68,26 @@ def _with_fallbacks(problem: Problem, env: Environment, found: Restarts) -> list
     fallbacks = Fallbacks(problem, env, usage)
 
     @cache
-    def candidate(controller: Controller) -> Candidate | None:
-        kept = (each for each in fallbacks.variants(controller) if each.used.max() <= 1)
-        return next((Candidate(each.diagram, each.cost) for each in kept), None)
+    def guarded(controller: Controller) -> Guarded | None:
+        return next((each for each in fallbacks.variants(controller) if each.used.max() <= 1), None)
 
     def fits(controller: Controller) -> bool:
         """The usual size is for the searched states alone, so that no fallback costs energy."""
         if problem.settings.flash:
-            return (whole := candidate(controller)) is not None and whole.fits(problem)
+            whole = guarded(controller)
+            return whole is not None and Candidate(whole.diagram, whole.cost).fits(problem)
         tables = encodings(fallbacks.bare(controller).diagram, problem)
         room = inf if problem.settings.minimize else _USUAL_BYTES
         return any(len(table.data) <= room for table in tables)
 
     for margin in _MARGINS:
         best = found.front[0]
-        if guarded := next(fallbacks.variants(best), None):
-            found.reserve(margin * (guarded.used - usage @ best.errors).round(9))
-        if candidates := [*filter(None, map(candidate, _sized(problem, found, cache(fits))))]:
-            return candidates
+        if first := next(fallbacks.variants(best), None):
+            found.reserve(margin * (first.used - usage @ best.errors).round(9))
+        if kept := [*filter(None, map(guarded, _sized(problem, found, cache(fits))))]:
+            # One with no debounce is smaller, and so would always be chosen.
+            kept = [each for each in kept if each.debounces] or kept
+            return [Candidate(each.diagram, each.cost) for each in kept]
     return []
 
 

@@ -78,6 +78,9 @@ class Guarded:
     used: Floats
     """The share of each limit that it uses."""
 
+    debounces: bool = False
+    """Whether it may decide from the other sensors, and not just return MDR_NO_READING."""
+
 
 class Fallbacks:
     """Adds fallbacks to the controllers of one problem. Each debounce is designed only once."""
@@ -116,7 +119,8 @@ class Fallbacks:
             if self._is_sighted(wiring):
                 figures = self._evaluator()(wiring.plans)
                 diagram = diagram_of(problem, self._env, wiring.plans)
-                yield Guarded(diagram, figures.cost, self._usage @ figures.errors[:-1])
+                used = self._usage @ figures.errors[:-1]
+                yield Guarded(diagram, figures.cost, used, taking_over is debounces)
 
     def _shared(self, outages: Sequence[Outage]) -> dict[Outage, Debounce | None]:
         """Let one debounce serve several outages, where that saves more than it loses."""
@@ -198,7 +202,9 @@ class _Wiring:
         return self.controller.standing().sum(axis=2) + 1e-200 * self.controller.env.world.prior
 
     def _usual_state(self, answer: int) -> int:
-        return self.controller.states[self._standing[:, answer].argmax()]
+        """Return the state that most often reads anything while this answer stands."""
+        reading = [isinstance(plan, Read) for plan in self._searched.values()]
+        return self.controller.states[(self._standing[:, answer] * reading).argmax()]
 
     def _outage(self, sensor: int) -> Outage | None:
         return next((each for each in self.patience if sensor in each), None)
