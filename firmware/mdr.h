@@ -13,7 +13,7 @@ enum {
     MDR_OK = 0,          /* the result holds the answer */
     MDR_NO_READING = 1,  /* a sensor gave no reading, and the table has no branch for that */
     MDR_BAD_READING = 2, /* a state index was out of range */
-    MDR_IMPOSSIBLE = 3,  /* the readings taken have probability zero under the model */
+    MDR_IMPOSSIBLE = 3,  /* the readings taken cannot occur together */
     MDR_WAITING = 4,     /* from a resumable call: the decision needs a value that has not come */
     MDR_DAMAGED = 8      /* the decision took more reads than any path has, so flash is damaged */
 };

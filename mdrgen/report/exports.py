@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
+from mdrgen import dot
 from mdrgen.build import SharedTable
 from mdrgen.codegen.names import agent_names
-from mdrgen.formats import dot_writer
 from mdrgen.output import read_output
 from mdrgen.output.atomic import replace_files
 from mdrgen.program.diagram import IMPOSSIBLE, Ref
 from mdrgen.program.walk import answer_paths
 from mdrgen.report.markup import asset, fill_markup, text_width
-from mdrgen.report.model.network import roles
+from mdrgen.report.model.network import network_dot
 from mdrgen.report.page import groups_of
 from mdrgen.report.states import state_picture, states_of
 from mdrgen.report.tree import Tree
@@ -27,12 +27,7 @@ _TIPS = 40
 _DOT_LEAVES = 200
 """A larger tree goes to Graphviz as its diagram, in which equal parts stand once."""
 
-_DOT_STYLES: Mapping[str, dot_writer.Attributes] = {
-    "own": {"style": "filled", "fillcolor": "#dbe9fb"},
-    "peer": {"style": "filled", "fillcolor": "#ece3fa"},
-    "unread": {"style": "dashed"},
-    "inferred": {"style": "filled,bold", "fillcolor": "#fde6bd", "peripheries": "2"},
-    "given": {"style": "filled", "fillcolor": "#dde1e6", "shape": "box"},
+_DOT_STYLES: Mapping[str, dot.Attributes] = {
     "answer": {"shape": "box"},
     "alarm": {"shape": "box", "style": "filled", "fillcolor": "#fbdedb"},
     "state": {"style": "filled,bold", "fillcolor": "#fde6bd"},
@@ -130,10 +125,10 @@ def _svg(group: SharedTable) -> str:
 
 def _dot_files(group: SharedTable) -> dict[str, str]:
     """In a controller, each state leads to its tree, and each leaf to the next state."""
-    states, label = states_of(group, 1), dot_writer.label
+    states, label = states_of(group, 1), dot.label
     nodes = [{"label": label(each.title), **_DOT_STYLES["state"]} for each in states if each.title]
     places = {state.number: place for place, state in enumerate(states)}
-    edges: list[tuple[int, int, dot_writer.Attributes]] = []
+    edges: list[tuple[int, int, dot.Attributes]] = []
     for state in states:
         tree, first, known = state.tree, len(nodes), dict[Ref, int]()
         refs = [tree.diagram.root]
@@ -151,8 +146,7 @@ def _dot_files(group: SharedTable) -> dict[str, str]:
                     refs.append(arc.to)
                 style = {"style": "dashed"} if arc.silent else {}
                 edges.append((tail, known[arc.to], {"label": label(arc.text), **style}))
-    files = {"tree.dot": dot_writer.digraph("tree", nodes, edges, _heading(group))}
+    files = {"tree.dot": dot.digraph("tree", nodes, edges, _heading(group))}
     if group.first.problem:
-        marks = {name: _DOT_STYLES[role] for name, role in roles(group).items()}
-        files["network.dot"] = dot_writer.write_dot(group.problem.network, marks)
+        files["network.dot"] = network_dot(group)
     return files

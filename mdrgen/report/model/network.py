@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mdrgen.build import SharedTable
+from mdrgen.formats.dot_writer import write_dot
 from mdrgen.model.network import Count
 from mdrgen.report.markup import clipped, text_width
 
@@ -120,3 +121,16 @@ def _layered(parents: list[list[int]]) -> tuple[list[list[int]], list[list[int]]
             column.sort(key={point: sum(r) / len(r) for point, r in near.items()}.__getitem__)
             rank |= {point: (row + 0.5) / len(column) for row, point in enumerate(column)}
     return columns, routes
+
+
+def network_dot(group: SharedTable) -> str:
+    """Return the whole network for Graphviz, with each variable drawn by its role."""
+    styles = {
+        "own": {"style": "filled", "fillcolor": "#dbe9fb"},
+        "peer": {"style": "filled", "fillcolor": "#ece3fa"},
+        "unread": {"style": "dashed"},
+        "inferred": {"style": "filled,bold", "fillcolor": "#fde6bd", "peripheries": "2"},
+        "given": {"style": "filled", "fillcolor": "#dde1e6", "shape": "box"},
+    }
+    marks = {name: styles[role] for name, role in roles(group).items()}
+    return write_dot(group.problem.network, marks)
