@@ -187,6 +187,7 @@ def product_is_right(folder, name, compiler, milliseconds):
     return longest, longest * milliseconds < 2**32
 
 
+@pytest.mark.slow
 @needs("avr-gcc")
 @pytest.mark.parametrize(
     ("days", "setting", "due"),

@@ -148,6 +148,7 @@ def test_a_trace_that_does_not_belong_is_refused(tmp_path):
             explain_trace(build, damaged)
 
 
+@pytest.mark.slow
 def test_a_controller_is_explained_with_what_it_remembered(tmp_path):
     top = 'period = "10s"\nerrors = 0.05\n[lasts]\n"fire=true" = "20min"'
     build, rng = site(tmp_path, top=top, more='longest_sleep = "1min"'), random.Random(0)

@@ -125,6 +125,7 @@ def test_every_form_is_also_cplusplus(folder):
     tool(folder, "g++", "-xc++", "-std=c++11", *STRICT, "-fsyntax-only", "all.c")
 
 
+@pytest.mark.slow
 @needs("arm-none-eabi-gcc")
 def test_the_reported_flash_is_near_what_links(builds, folder):
     linked = list(linked_sizes(builds, folder))

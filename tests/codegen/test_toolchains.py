@@ -72,6 +72,7 @@ def varied(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [pytest.param(n, marks=needs(c[0])) for n, c in COMPILERS.items()])
 @pytest.mark.parametrize("level", ["-O0", pytest.param("-O2", marks=pytest.mark.slow), "-Os"])
 def test_no_warning_and_no_library(varied, name, level):

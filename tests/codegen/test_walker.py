@@ -104,6 +104,7 @@ def random_tables(seeds, each):
             yield problem, diagram, table
 
 
+@pytest.mark.slow
 def test_random_diagrams_in_every_layout(tmp_path):
     cases = list(random_tables(range(48), 3))
     assert len({(table.layout.summed, table.layout.shift) for *_, table in cases}) >= 3

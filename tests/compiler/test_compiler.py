@@ -84,6 +84,7 @@ def test_a_dask_cluster_gives_the_same_bytes_and_the_same_refusals(tmp_path):
     assert render(there) == render(compile_deployment(deployment))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs a choice of cores")
 def test_output_is_the_same_on_one_core_with_another_hash_seed_in_another_folder(tmp_path):
     assert run("compile", BUILDING, "-o", tmp_path).returncode == 0

@@ -25,6 +25,7 @@ def site(folder, rare, usual):
     return load_deployment(folder / "m.toml")
 
 
+@pytest.mark.slow
 def test_new_names_that_change_the_alarm_state_give_the_files_of_a_fresh_compile(tmp_path):
     out = tmp_path / "out"
     write_output(compile_deployment(site(tmp_path, "lost", "good")), out)

@@ -174,6 +174,7 @@ def test_unrelated_agents_that_may_ask_anyone_stay_small(tmp_path):
     assert len(set(map(fingerprint, posed))) == 1
 
 
+@pytest.mark.slow
 def test_a_thousand_agents_that_all_depend_on_each_other_are_refused_at_once(tmp_path):
     site = load_site(tmp_path, *grid_edits(tmp_path, 40, 25), ('peers = "adjacent(R)"', ""))
     with pytest.raises(TooLargeError, match="fewer peers"):

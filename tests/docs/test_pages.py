@@ -14,6 +14,7 @@ from tests.support import ROOT, needs
 each_page = pytest.mark.parametrize("page", PAGES, ids=page_id)
 
 
+@pytest.mark.slow
 @needs("bash", "cc", "make")
 @each_page
 def test_what_a_page_shows_works(page, tmp_path):

@@ -116,6 +116,7 @@ def test_the_junction_tree_predicts_each_sensor_as_plain_inference_does(seed, mo
     assert predictor.joint(readings, mass[None])[0] == pytest.approx(np.hstack(expected))
 
 
+@pytest.mark.slow
 def test_flash_settings_trade_cost_for_bytes_and_keep_the_limits():
     cheap = [flag(f"s{i}", ("x",), [0.1 + i / 50, 0.85]) for i in range(3)]
     variables = [flag("x", (), 0.3), *cheap, flag("sharp", ("x",), [0.01, 0.99])]

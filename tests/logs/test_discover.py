@@ -98,6 +98,7 @@ def test_a_steady_column_beats_a_sharper_one_that_wanders(tmp_path):
     assert tomllib.loads(found.files["mdrgen.toml"])["agents"][0]["rules"][0]["read"] == "steady"
 
 
+@pytest.mark.slow
 def test_a_slow_reading_that_causes_the_label_is_not_taken_for_drift(tmp_path):
     rng = np.random.default_rng(5)
     decay = 0.06 * 0.998 ** np.arange(2000)
@@ -204,6 +205,7 @@ def test_only_a_fits_own_untouched_files_are_overwritten(tmp_path):
         fit_logs(log, tmp_path, **arguments)
 
 
+@pytest.mark.slow
 def test_the_command_is_repeatable_and_says_what_it_chose(tmp_path):
     log = ROOT / "examples/occupancy_log/training.csv"
     for seed in "12":

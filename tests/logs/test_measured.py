@@ -94,6 +94,7 @@ def test_a_group_for_each_class_is_learned_but_not_validated(tmp_path, rng):
     assert "in several groups" in "\n".join(found.notes)
 
 
+@pytest.mark.slow
 def test_a_trial_mote_learns_only_whole_spells_from_before_its_rows(tmp_path, monkeypatch, rng):
     label, seen, learn = ROWS // 50 % 2, [], discover._learn
 
@@ -112,6 +113,7 @@ def test_a_trial_mote_learns_only_whole_spells_from_before_its_rows(tmp_path, mo
     assert len(first) < scored  # The rows beside the cut are on neither side.
 
 
+@pytest.mark.slow
 def test_the_command_prints_no_score_of_the_choice_as_an_accuracy(tmp_path, rng):
     label = rng.integers(0, 2, 300)
     columns = {"rough": noisy(rng, label), "fine": noisy(rng, 3 * label), "label": label}

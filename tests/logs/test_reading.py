@@ -187,6 +187,7 @@ def test_limits(tmp_path, monkeypatch):
         read_log([tmp_path / "log.csv.gz"], ["temp"])
 
 
+@pytest.mark.slow
 def test_damaged_logs_give_values_or_a_placed_error(tmp_path):
     rng, read = random.Random(0), 0
     pieces = [*',;\t"\n\r .-#e9', "", "", "é", "\u2028", "NA", '""', HEADER, "\n\n", "٣"]

@@ -87,6 +87,7 @@ def test_the_stored_fleet_image_runs_over_a_faulty_radio(name, tmp_path):
     assert (run.decisions, run.no_reading) == (900, 0)
 
 
+@pytest.mark.slow
 @needs("cc")
 @each_folder
 def test_replay_and_report(name, tmp_path):

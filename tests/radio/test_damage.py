@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from mdrgen import verify_output
 from tests.codegen.builds import tool
 from tests.codegen.step_cases import CONTROLLER
@@ -66,6 +68,7 @@ int main(void) {
 """
 
 
+@pytest.mark.slow
 def test_the_radio_and_the_step_share_one_check_of_a_memory_with_averages(tmp_path):
     signal = 'deviation = "probe"\nrounds = 8\nthresholds = [-1.5, 4]\n[sensors.probe]\nscale = 10'
     other = 'peers = []\n[[agents]]\nname = "meter"\nsensors = ["flow(cellar)"]\n'

@@ -1,5 +1,7 @@
 """A split of requests about doubles a table, so a large table takes one only if it saves much."""
 
+import pytest
+
 from benchmarks.fleet import write_grid
 from mdrgen import load_deployment
 from mdrgen.compiler import solve_posed
@@ -16,6 +18,7 @@ def rooms(tmp_path, temp_cost=4):
     return posed[1], posed[12]
 
 
+@pytest.mark.slow
 def test_a_modest_saving_splits_a_small_table_and_not_a_large_one(tmp_path):
     edge, middle = rooms(tmp_path)
     assert solve_posed(edge).requests != UNSPLIT
@@ -25,6 +28,7 @@ def test_a_modest_saving_splits_a_small_table_and_not_a_large_one(tmp_path):
     assert 1.1 < kept.certificate.expected_cost / least <= 1.2
 
 
+@pytest.mark.slow
 def test_a_large_saving_splits_a_large_table(tmp_path):
     _, middle = rooms(tmp_path, temp_cost=40)
     assert solve_posed(middle).requests != UNSPLIT

@@ -39,6 +39,7 @@ def test_every_link_is_tried(tmp_path):
     assert found.links == len(radio["pushes"]) + len(radio["requests"]) == 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [

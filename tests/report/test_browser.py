@@ -117,6 +117,7 @@ def find(browser, selector):
     return browser.find_elements("css selector", selector)
 
 
+@pytest.mark.slow
 def test_the_script_draws_what_shows_without_it(browser, visit, jury, floor):
     for path in (jury[0], floor):
         visit(path, scripts=False)

@@ -215,6 +215,7 @@ def test_the_work_of_trade_offs_is_bounded(fleet):
     assert [affordable_points(problem, tables) for tables in (1, 10, 30, 100)] == [4, 4, 1, 0]
 
 
+@pytest.mark.slow
 def test_the_bytes_do_not_depend_on_the_hash_seed_or_the_folder(tmp_path):
     pages = []
     for seed in "12":

@@ -71,6 +71,7 @@ def test_several_inferred_variables(seed, joint):
     assert solve(problem).certificate.expected_cost == pytest.approx(optimum(problem, "cost"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_merged_diagrams_keep_the_promise_with_zeros_silence_and_peers(seed):
     promise = Settings(bound=0.08, minimize="flash" if seed % 4 == 0 else None)
@@ -88,6 +89,7 @@ def test_readings_that_matter_only_together_are_read():
     assert solution.table.nodes == 5
 
 
+@pytest.mark.slow
 def test_merging_makes_a_large_tree_small(monkeypatch):
     monkeypatch.setattr("mdrgen.search.scores.always.candidates", lambda task: [])
     case = Case("", detectors(12, 5), "x", "true")
@@ -100,6 +102,7 @@ def test_a_table_that_reads_nothing_gives_the_nearest_code():
     assert decode(solve(problem).table, problem).answers == ((round(0.2 * 255),),)
 
 
+@pytest.mark.slow
 def test_the_greedy_tree_keeps_the_promise_and_is_nearly_optimal(monkeypatch):
     problem = Case("", grid(5, 1), "h1", "true").problem(Settings(minimize="cost"))
     exact = solve(problem)

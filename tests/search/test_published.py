@@ -242,6 +242,7 @@ def test_a_huge_tree_is_refused(monkeypatch):
         published_tree(childless_problem(detectors(10, 0), "x"))
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_reference_figures():
     cases = list(reference_cases())

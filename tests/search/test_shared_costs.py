@@ -82,6 +82,7 @@ def test_the_least_cost_under_limits_on_errors_is_exact(seed):
     assert_true_costs(problem, solution)
 
 
+@pytest.mark.slow
 def test_a_controller_pays_for_a_group_once_in_a_round(tmp_path):
     """Two free sensors on one rail are one sensor of four states, at the rail's cost."""
     weak = np.array([[0.8, 0.2], [0.2, 0.8]])

@@ -28,6 +28,7 @@ def accurate(more="", agents=PLAIN):
     return compiled(f"accuracy = 0.8\n{more}", PUMP, agents)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [

@@ -50,6 +50,7 @@ def test_brute_force_notices_a_search_that_never_sleeps(tmp_path, monkeypatch):
     assert certificate(model, tmp_path).expected_cost > least
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("changes", [(0.3, 0.4), (1, 1)], ids=["quick", "periodic"])
 def test_a_world_that_changes_quickly(changes, tmp_path):
     sensors = [sensor(1, 0.88), sensor(2, 0.9), sensor(3, 0.9)]
@@ -59,6 +60,7 @@ def test_a_world_that_changes_quickly(changes, tmp_path):
     assert max(exact["true"], exact["false"]) <= 0.06
 
 
+@pytest.mark.slow
 def test_weak_sensors_are_read_though_no_single_reading_settles_anything(tmp_path):
     settings = {"errors": "{ false = 0.001, true = 0.3 }", "wake_cost": 3}
     model = TimeModel([(0.0001, 0.001)], [sensor(1, 0.65)], settings)
@@ -66,6 +68,7 @@ def test_weak_sensors_are_read_though_no_single_reading_settles_anything(tmp_pat
     assert false_alarms <= 0.001 and misses <= 0.3
 
 
+@pytest.mark.slow
 def test_a_controller_is_made_smaller_to_fit_in_flash(tmp_path):
     model = TimeModel([(0.01, 0.02)], [sensor(1, 0.75)], {"errors": 0.15, "longest_sleep": 4})
     roomy = mdrgen.compile_deployment(mdrgen.load_deployment(model.write(tmp_path)))
@@ -86,6 +89,7 @@ def test_a_refusal_names_limits_that_compile(tmp_path):
     assert max(certificate(easier, tmp_path).error_rates) <= limit < 0.3
 
 
+@pytest.mark.slow
 def test_a_controller_stops_before_one_silence_too_many(tmp_path):
     settings = {"accuracy": 0.93, "most_silent": 1, "longest_sleep": 2}
     model = TimeModel([(0.02, 0.05)], [sensor(1, 0.85, 0.2), sensor(1, 0.85, 0.2)], settings)

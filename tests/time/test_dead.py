@@ -91,6 +91,7 @@ def plain(model, truth, dead=()):
     return [DEAD if index in dead else int(each.argmax()) for index, each in enumerate(told)]
 
 
+@pytest.mark.slow
 def test_the_promise_and_the_certificate_hold_with_the_fallbacks_in_place(mote):
     model, certificate, folder, _, _ = mote
     exact = exact_figures(model, folder)
@@ -139,6 +140,7 @@ def test_a_mote_that_never_sleeps_still_decides_from_its_other_sensor(tmp_path):
         assert decision == truth
 
 
+@pytest.mark.slow
 def test_a_lone_sensor_may_pause_but_not_die(tmp_path):
     model = replace(LEAK, sensors=[sensor(20, 0.03, 0.8, 0.05)])
     _, folder = compiled(model.write(tmp_path))
@@ -237,6 +239,7 @@ p(fire | previous fire) = 0.995. p(fire | ~previous fire) = 0.0001.
 )
 
 
+@pytest.mark.slow
 def test_a_dead_input_silences_all_of_its_signals(tmp_path):
     (tmp_path / "m.kb").write_text(ROOMS)
     (tmp_path / "m.toml").write_text(

@@ -34,6 +34,7 @@ _ACCEPT_ANY_STATE = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build", [controller_with_no_period, controller_of_a_signal, controllers_with_peers]
 )

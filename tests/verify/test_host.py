@@ -41,6 +41,7 @@ def test_the_command_exits_1_with_a_counter_example_in_the_users_names(folder):
     assert re.search(r"inference: .*P\(fire\(\w+\)=true\)", done.stderr)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "compiler"),
     [

@@ -35,6 +35,7 @@ def with_diagram(build, diagram):
     return replace(build, motes=tuple(with_solution(mote, wrong) for mote in build.motes))
 
 
+@pytest.mark.slow
 @needs("arm-none-eabi-gcc")
 def test_past_enumeration_it_says_what_it_tried(tmp_path):
     build = compiled("", WITNESSES, COURT)

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from mdrgen.deployment.deployment import Conversion
 from tests.codegen.builds import build_of, renamed, tool, write_sources
 from tests.codegen.step_cases import derived_build, mixed_build, tree_build, write_all
@@ -29,6 +31,7 @@ def broken_rules(folder, sources):
     return {f["errorId"].removeprefix("c2012-"): f"{f['file']}:{f['linenr']}" for f in findings}
 
 
+@pytest.mark.slow
 @needs("cppcheck")
 def test_every_layout_keeps_to_the_listed_deviations(tmp_path):
     cases = {}

@@ -10,6 +10,7 @@ from tests.common.stress import BATCH, outcomes
 from tests.verify.deployments import edit
 
 
+@pytest.mark.slow
 def test_random_agents_keep_their_promises_and_each_ones_own_c_is_run(tmp_path):
     found = dict(outcomes(range(BATCH, 2 * BATCH), tmp_path))
     assert set(found.values()) == {"kept", "rightly refused"}, found

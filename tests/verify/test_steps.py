@@ -74,6 +74,7 @@ def test_each_signal_is_taken_to_the_edge_of_its_threshold(tmp_path, threshold):
             verify_output(folder)
 
 
+@pytest.mark.slow
 @needs("avr-gcc")
 def test_signals_are_right_where_an_int_has_16_bits(tmp_path):
     (check,) = verify_output(written(compiled("", PUMP, SIGNALS), tmp_path), "avr").on_target

@@ -31,6 +31,7 @@ TOOLS = {
 each_target = pytest.mark.parametrize("name", [pytest.param(n, marks=m) for n, m in TOOLS.items()])
 
 
+@pytest.mark.slow
 @each_target
 def test_every_path_runs_and_is_measured(tmp_path, name):
     build = compiled()
