@@ -28,6 +28,11 @@ _DOT_LEAVES = 200
 """A larger tree goes to Graphviz as its diagram, in which equal parts stand once."""
 
 _DOT_STYLES: Mapping[str, dot.Attributes] = {
+    "own": {"style": "filled", "fillcolor": "#dbe9fb"},
+    "peer": {"style": "filled", "fillcolor": "#ece3fa"},
+    "unread": {"style": "dashed"},
+    "inferred": {"style": "filled,bold", "fillcolor": "#fde6bd", "peripheries": "2"},
+    "given": {"style": "filled", "fillcolor": "#dde1e6", "shape": "box"},
     "answer": {"shape": "box"},
     "alarm": {"shape": "box", "style": "filled", "fillcolor": "#fbdedb"},
     "state": {"style": "filled,bold", "fillcolor": "#fde6bd"},
@@ -148,5 +153,5 @@ def _dot_files(group: SharedTable) -> dict[str, str]:
                 edges.append((tail, known[arc.to], {"label": label(arc.text), **style}))
     files = {"tree.dot": dot.digraph("tree", nodes, edges, _heading(group))}
     if group.first.problem:
-        files["network.dot"] = network_dot(group)
+        files["network.dot"] = network_dot(group, _DOT_STYLES)
     return files

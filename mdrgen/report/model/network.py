@@ -1,10 +1,12 @@
 """The ground network of an agent's problem, drawn from left to right."""
 
+from collections.abc import Mapping
 from graphlib import TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
 from mdrgen.build import SharedTable
+from mdrgen.dot import Attributes
 from mdrgen.formats.dot_writer import write_dot
 from mdrgen.model.network import Count
 from mdrgen.report.markup import clipped, text_width
@@ -123,14 +125,7 @@ def _layered(parents: list[list[int]]) -> tuple[list[list[int]], list[list[int]]
     return columns, routes
 
 
-def network_dot(group: SharedTable) -> str:
-    """Return the whole network for Graphviz, with each variable drawn by its role."""
-    styles = {
-        "own": {"style": "filled", "fillcolor": "#dbe9fb"},
-        "peer": {"style": "filled", "fillcolor": "#ece3fa"},
-        "unread": {"style": "dashed"},
-        "inferred": {"style": "filled,bold", "fillcolor": "#fde6bd", "peripheries": "2"},
-        "given": {"style": "filled", "fillcolor": "#dde1e6", "shape": "box"},
-    }
+def network_dot(group: SharedTable, styles: Mapping[str, Attributes]) -> str:
+    """Return the whole network for Graphviz, with each variable in the style of its role."""
     marks = {name: styles[role] for name, role in roles(group).items()}
     return write_dot(group.problem.network, marks)
