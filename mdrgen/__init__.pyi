@@ -42,6 +42,10 @@ from .output import read_output as read_output
 from .output import write_output as write_output
 from .problem.problem import Problem as Problem
 from .problem.problem import Settings as Settings
+from .program.costs import Activity as Activity
+from .program.evidence import Measured as Measured
+from .program.evidence import Unmeasured as Unmeasured
+from .program.program import Program as Program
 from .query import export_model as export_model
 from .query import query_model as query_model
 from .report import tree_text as tree_text

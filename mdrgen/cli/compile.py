@@ -77,6 +77,12 @@ def command(
         write_depfile(depfile, Path(output), input_files(source), depfile_for == "make")
     notes = write_output(build, Path(output), renumber)
     parts = [summary(build), battery_summary(battery_life(build))]
+    parts += [
+        f"{printable(mote.agent.name)} has no measured rates, so the life of its battery is not "
+        "known. mdrgen replay gives it for a log."
+        for mote in build.motes
+        if mote.agent.battery and not mote.activity
+    ]
     click.echo(
         "\n\n".join([*filter(None, parts), "\n".join([*notes, f"Wrote {printable(output)}"])])
     )

@@ -237,8 +237,9 @@ def _target(wanted: Wanted, network: Network, settings: Settings) -> Target:
     if wanted.state is not None:
         state = state_of(replace(entry, value=wanted.state), variable)
         if settings.joint or settings.promise.answer == "index":
+            kind = "a fitted decision" if settings.classifies else settings.kind
             raise entry.error(
-                f"{'joint' if settings.joint else settings.kind} takes whole variables, "
+                f"{'joint' if settings.joint else kind} takes whole variables, "
                 f"not the single event {entry.name()}; infer {variable.name}"
             )
         return Target(variable.name, state)

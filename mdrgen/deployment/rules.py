@@ -144,7 +144,11 @@ class _Reader:
         step.table(("step", "read", "then", "silent"))
         read, then, silent = step.get("read"), step.get("then"), step.get("silent")
         own = self._agent.sensors
-        name, *others = self._names.expand(read, read.name(), self._draft.binding)
+        name, *others = (
+            self._names.expand(read, read.name(), self._draft.binding)
+            if self._has_model
+            else [read.name()]
+        )
         if others or name not in own:
             hint = suggest(read.name(), own)
             raise read.error(f"{read.name()} is not one of the agent's own sensors{hint}")

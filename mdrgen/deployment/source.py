@@ -38,8 +38,12 @@ def read_source(path: Path) -> Source:
     top = read_toml(path)
     _check_keys(top)
     files, blocks = [path], top.get("agents").items()
-    if not (top.get("model") or (blocks and all(block.get("rules") for block in blocks))):
-        raise top.get("model").expected('the name of a file, as in model = "fire.kb"')
+    if not top.get("model"):
+        if not any(block.get("rules") or block.get("classes") for block in blocks):
+            raise top.get("model").expected('the name of a file, as in model = "fire.kb"')
+        for block in blocks:
+            if not block.get("rules"):
+                raise block.error("with no model, each agent needs `rules`; mdrgen fit writes them")
     model_path = _file(top.get("model"), files) if top.get("model") else path
     types, tables = top.get("individuals").table(), top.get("relations").table()
     declaring = {

@@ -67,6 +67,12 @@ def fitted_evidence(agent: Agent, program: Program) -> Measured | Unmeasured:
         )
     if agent.measured is None:
         return Unmeasured("its rules have neither a model nor measured figures")
-    if agent.measured != agent.measured.of(program.digest):
-        return Unmeasured("its rules, sensors or figures were changed after the fit")
+    alike = [program]
+    if not (agent.measured.long_run or any(rule.next or rule.sleep > 1 for rule in agent.rules)):
+        # A fit with no time decides each row alone, so a period changes none of its answers.
+        graph = rules_diagram(agent.rules, program.readable, lambda rule: (rule.answer,))
+        settings = replace(program.settings, period=None)
+        alike.append(replace(program, settings=settings, graph=graph, remembers=False))
+    if all(agent.measured != agent.measured.of(each.digest) for each in alike):
+        return Unmeasured("its rules, sensors, period, sleep or figures were changed after the fit")
     return agent.measured

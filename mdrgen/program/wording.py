@@ -357,8 +357,8 @@ class MeasuredWording(Wording):
         return replace(run, events=tuple(events))
 
     def length(self, rounds: int) -> str:
-        """Return the length of some of the log: "60 days", or with no period, "1,200 rows"."""
-        if not (period := self.program.settings.period):
+        """Return the length of some of the log: "60 days", or with no times, "1,200 rows"."""
+        if not ((period := self.program.settings.period) and self.evidence.long_run):
             return counted(rounds, "row")
         days = rounds * period / SECONDS["d"]
         return f"{number_text(days)} days" if days > 1 else self.duration(rounds)
@@ -392,7 +392,7 @@ class MeasuredWording(Wording):
             sentences.append(
                 f"{name} could not be validated, with only {counts}. Record more spells of it."
                 if each.recall is None
-                else f"{name} has a recall of {measured_text(each.recall)}, from {counts}."
+                else f"{name} has a recall of {measured_text(each.recall)} ({counts} logged)."
             )
         return sentences
 

@@ -1,6 +1,7 @@
 """Deployments with no model: their rules compile, and an edit takes their figures away."""
 
 import json
+import re
 from dataclasses import replace
 
 import msgspec
@@ -12,6 +13,7 @@ import mdrgen
 from mdrgen.program.evidence import Measured, MeasuredClass
 from mdrgen.program.signals import NO_VALUE
 from mdrgen.verify.host import load_output
+from tests.support import run
 
 TEXT = """period = "10s"
 battery = "1000mAh"
@@ -131,3 +133,44 @@ def test_what_needs_a_model_is_refused(fitted, tmp_path):
         mdrgen.query_model(tmp_path / "mdrgen.toml")
     with pytest.raises(mdrgen.InputError, match="needs `rows`"):
         fitted(", rows = [3, 6]", "", bound=0.1)
+
+
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        (TEXT[TEXT.index("rules = [") :], "", "each agent needs `rules`"),
+        ('read = "door"', 'read = "dor"', "dor is not one of the agent's own sensors.*'door'"),
+        ('["busy"]', '["busy=yes"]', "a fitted decision takes whole variables"),
+    ],
+)
+def test_a_mistake_is_not_blamed_on_a_model(fitted, old, new, cause):
+    with pytest.raises(mdrgen.InputError, match=cause):
+        fitted(old, new)
+
+
+def test_a_period_keeps_the_figures_of_a_fit_with_no_time(tmp_path):
+    path = tmp_path / "mdrgen.toml"
+    untimed = re.sub(r" sleep = \d,", "", TEXT[TEXT.index("[sensors") :])
+    path.write_text(untimed)
+    deployment = mdrgen.load_deployment(path)
+    figures = FIGURES.of(deployment.fitted_program(deployment.agents[0]).digest)
+    table = {key: value for key, value in msgspec.to_builtins(figures).items() if value}
+    timed = TEXT[: TEXT.index("[sensors")] + untimed
+    timed += tomlkit.dumps({"agents": {"measured": table}})
+
+    path.write_text(timed)
+    build = mdrgen.compile_deployment(mdrgen.load_deployment(path))
+    assert build.motes[0].solution.evidence == figures
+    assert "on 207 rows that guided no choice" in " ".join(build.motes[0].wording.notes())
+    # 2 uA asleep, and a cost of 10.5 at 10 uC every 10 s.
+    assert mdrgen.battery_life(build)[0].draw == pytest.approx(12.5)
+
+    path.write_text(timed.replace('answer = "no",', 'answer = "no", sleep = 8,'))
+    build = mdrgen.compile_deployment(mdrgen.load_deployment(path))
+    assert build.motes[0].solution.evidence.guarantee == "none"
+
+
+def test_a_battery_with_no_figures_is_not_passed_over(tmp_path):
+    (tmp_path / "mdrgen.toml").write_text(TEXT)
+    done = run("compile", "mdrgen.toml", "-o", "out", cwd=tmp_path)
+    assert "room has no measured rates, so the life of its battery is not known" in done.stdout
