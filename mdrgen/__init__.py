@@ -1,4 +1,4 @@
-"""Compiles Bayesian networks into tiny, certified C tables for sensor motes.
+"""Compiles a Bayesian network or a labelled log into tiny C for sensor motes.
 
 This is the API that docs/python-api.md describes. __init__.pyi lists its names, and each is
 imported when it is first used.

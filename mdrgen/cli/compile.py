@@ -48,7 +48,7 @@ def command(
     depfile_for: str,
     **settings: Any,
 ) -> None:
-    """Write each agent's certified C, and manifest.json.
+    """Write each agent's C, and manifest.json.
 
     SOURCE is a deployment (.toml), or a network with --infer and --sensors. A setting given here
     applies to all agents.

@@ -124,7 +124,7 @@ def _fail(message: str, status: int) -> None:
     help="Show where the CMake and Make glue is, and exit.",
 )
 def main() -> None:
-    """Compile Bayesian networks into tiny, certified C tables for sensor motes.
+    """Compile a Bayesian network or a labelled log into tiny C for sensor motes.
 
     Exit status: 0 done; 1 a check failed or the promise cannot be met; 2 bad input or usage.
     """
