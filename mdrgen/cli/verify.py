@@ -43,11 +43,19 @@ def command(folder: Path, target: str | None, sanitize: bool, seed: int) -> None
 
 
 def _dead(result: "Verification") -> Iterator[str]:
+    from mdrgen.program.blindness import Verdict
+
     for agent, verdicts in result.dead_inputs.items():
         for verdict in dict.fromkeys(verdicts.values()):
             names = listing([name for name in verdicts if verdicts[name] is verdict])
             yield f"{agent} {verdict.value} while one of these is dead: {names}."
-        if verdicts:
+        if Verdict.BLIND in verdicts.values():
+            yield (
+                f"WARNING: {agent} then returns MDR_OK with an answer that no reading can change. "
+                "An earlier release designed it: compile it again, or fit it again if it came "
+                "from a log."
+            )
+        elif verdicts:
             yield f"With none left, {agent} returns MDR_NO_READING."
 
 

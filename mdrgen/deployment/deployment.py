@@ -59,6 +59,11 @@ class Deployment:
         """One that `fit` made from a log alone has none, and its `network` is empty."""
         return len(self.network) > 0
 
+    @property
+    def fitted_with_model(self) -> bool:
+        """Whether an earlier release's `fit` wrote its rules, and a model of their leaves."""
+        return "case" in self.network and any(agent.rules for agent in self.agents)
+
     def fitted_program(self, agent: Agent) -> Program:
         """Return what an agent's rules spell out, in a deployment that has no model."""
         sensors, classes = self.specs(agent.sensors), self.labels[agent.targets[0].variable].states

@@ -27,8 +27,14 @@ _SEARCH_KEYS = {"minimize", "search", "joint", "longest_sleep"}
 
 
 def with_moved_thresholds_noted(deployment: Deployment, sensors: SensorRules) -> Deployment:
-    """Add a note for each sensor whose thresholds are not those in the names of its states."""
+    """Note an earlier release's fit, and each threshold that differs from its states' names."""
     notes = []
+    if deployment.fitted_with_model:
+        notes.append(
+            "an earlier release fitted these rules. Their figures are those of a model that it "
+            "made up, and a dead sensor can leave the mote blind. Fit again, for measured figures "
+            "and fallbacks"
+        )
     for name in deployment.sensors:
         states = deployment.network[name].states
         named = [found[0] for each in states[:-1] if (found := re.search(r"-?\d+(\.\d+)?$", each))]

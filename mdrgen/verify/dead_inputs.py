@@ -6,14 +6,21 @@ from mdrgen.build import Build, shared_tables
 from mdrgen.errors import CheckError
 from mdrgen.program.blindness import Behaviour, Verdict
 from mdrgen.program.program import Program
+from mdrgen.table.compiled import FORMAT
 from mdrgen.text import listing
+
+ALL_INPUTS = "all of them at once"
 
 
 def check_dead_inputs(build: Build) -> dict[str, dict[str, Verdict]]:
-    """Return the verdicts of one agent for each table. The published searches promise nothing."""
+    """Return the verdicts of one agent for each table. The published searches promise nothing.
+
+    A design of an earlier release did not promise this either, so its verdicts fail nothing.
+    """
+    promised = build.format == FORMAT and not build.deployment.fitted_with_model
     programs = (table.program for table in shared_tables(build))
     return {
-        program.name: DeadInputs(program).check_each()
+        program.name: DeadInputs(program).check_each(promised)
         for program in programs
         if program.settings.period is not None and not program.settings.search
     }
@@ -39,11 +46,16 @@ class DeadInputs:
                 if spec.owner == program.name:
                     self._own[name] = self.inputs[name]
 
-    def check_each(self) -> dict[str, Verdict]:
-        """Return the verdict for each own input and peer. A blind mote is a `CheckError`."""
+    def check_each(self, promised: bool) -> dict[str, Verdict]:
+        """Return the verdict for each own input and peer, and a blind one for all of them."""
         outages = self._own | self.peers
-        verdicts = {name: self.check([name], dead) for name, dead in outages.items()}
-        self.check(outages, self._behaviour.sensors)
+        cases = {name: {name: dead} for name, dead in outages.items()} | {ALL_INPUTS: outages}
+        verdicts = {}
+        for name, case in cases.items():
+            dead = set[int]().union(*case.values())
+            verdict = self.check(case, dead) if promised else self._behaviour.verdict(dead)
+            if name != ALL_INPUTS or verdict is Verdict.BLIND:
+                verdicts[name] = verdict
         return verdicts
 
     def check(self, names: Collection[str], dead: Collection[int]) -> Verdict:
@@ -51,7 +63,7 @@ class DeadInputs:
         if (verdict := self._behaviour.verdict(dead)) is Verdict.BLIND:
             raise CheckError(
                 f"{self._name}: with {listing([*names])} dead, it goes blind: it keeps returning "
-                "MDR_OK with an answer that no reading can change. Compile it again, or fit it "
-                "again if it came from a log, to give it a fallback"
+                "MDR_OK with an answer that no reading can change. Give its rules a fallback, or "
+                "fit it again"
             )
         return verdict

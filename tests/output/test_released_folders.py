@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import mdrgen
-from tests.support import needs
+from tests.support import needs, run
 
 HERE = Path(__file__).parent
 OFFICE = "../../release_0.2/sources/office.csv"
@@ -67,15 +67,13 @@ def manifest_of(folder):
 def test_verify_and_simulate_run_the_stored_c(name, tmp_path):
     folder = released(name, tmp_path)
     before = contents(folder)
-    if name in BLIND:  # This is found last, when the C has passed its other checks.
-        with pytest.raises(mdrgen.CheckError, match=r"goes blind.*Compile it again"):
-            mdrgen.verify_output(folder)
-    else:
-        checked = mdrgen.verify_output(folder)
-        assert checked.tables[0].promise.startswith(FOLDERS[name][0])
-        assert bool(checked.links) == (folder.name == "fleet")
-    run = mdrgen.simulate_output(folder, rounds=300)
-    assert 0 < run.decisions <= 300 * run.agents
+    checked = mdrgen.verify_output(folder)
+    assert checked.tables[0].promise.startswith(FOLDERS[name][0])
+    assert bool(checked.links) == (folder.name == "fleet")
+    verdicts = {each.value for agent in checked.dead_inputs.values() for each in agent.values()}
+    assert ("goes blind" in verdicts) == (name in BLIND)
+    simulated = mdrgen.simulate_output(folder, rounds=300)
+    assert 0 < simulated.decisions <= 300 * simulated.agents
     assert contents(folder) == before
 
 
@@ -83,8 +81,8 @@ def test_verify_and_simulate_run_the_stored_c(name, tmp_path):
 @pytest.mark.parametrize("name", ["0.1/fleet", "0.2/fleet"])
 def test_the_stored_fleet_image_runs_over_a_faulty_radio(name, tmp_path):
     faults = {"delay": 0.1, "duplicate": 0.1, "loss": 0.2}
-    run = mdrgen.simulate_output(released(name, tmp_path), rounds=300, fleet=True, **faults)
-    assert (run.decisions, run.no_reading) == (900, 0)
+    simulated = mdrgen.simulate_output(released(name, tmp_path), rounds=300, fleet=True, **faults)
+    assert (simulated.decisions, simulated.no_reading) == (900, 0)
 
 
 @pytest.mark.slow
@@ -144,3 +142,14 @@ def test_the_source_still_compiles_and_upgrades_the_folder(name, tmp_path):
 def test_a_stored_build_can_be_written_with_new_c(name, tmp_path):
     mdrgen.write_output(mdrgen.read_output(HERE / f"release_{name}"), tmp_path / "new")
     assert mdrgen.verify_output(tmp_path / "new").tables[0].promise.startswith(FOLDERS[name][0])
+
+
+@needs("cc")
+def test_an_earlier_fit_says_that_it_can_go_blind(tmp_path):
+    released("0.2/fitted_time", tmp_path)
+    compiled = run("compile", tmp_path / "sources/fitted_time/mdrgen.toml", "-o", tmp_path / "new")
+    assert "a model that it made up" in " ".join(compiled.stdout.split())
+    checked = run("verify", tmp_path / "new")
+    assert checked.returncode == 0
+    assert "goes blind" in checked.stdout
+    assert "fit it again" in " ".join(checked.stdout.split())

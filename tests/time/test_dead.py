@@ -324,7 +324,7 @@ def test_verify_and_simulate_refuse_a_mote_that_goes_blind(tmp_path):
     mdrgen.write_output(replace(build, motes=(blind,)), folder)
     with pytest.raises(mdrgen.CheckError, match="with s0 dead, it goes blind"):
         mdrgen.simulate_output(folder, dead=["s0"], rounds=100)
-    with pytest.raises(mdrgen.CheckError, match=r"with s0 dead, it goes blind.*Compile it again"):
+    with pytest.raises(mdrgen.CheckError, match=r"with s0 dead, it goes blind.*fallback"):
         mdrgen.verify_output(folder)
 
 
