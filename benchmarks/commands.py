@@ -12,7 +12,7 @@ from benchmarks import timing
 from benchmarks.fleet import write_grid
 from benchmarks.logs import write_synthetic
 from benchmarks.tables import print_table
-from mdrgen.formats import write_bif
+from mdrgen.network.formats import write_bif
 from tests.common.networks import detectors, pipeline
 
 

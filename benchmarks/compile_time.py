@@ -11,7 +11,7 @@ import pyagrum
 
 from benchmarks.tables import print_table
 from benchmarks.timing import Ran, fastest
-from mdrgen.formats import write_bif
+from mdrgen.network.formats import write_bif
 from tests.common.agrum import to_pyagrum
 from tests.common.networks import Case, grid, reference_cases
 

@@ -13,12 +13,12 @@ from benchmarks.tables import print_table
 from benchmarks.time_peers import floor, hand_tuned
 from benchmarks.timing import mdrgen
 from mdrgen import compile_deployment, load_deployment, read_output, write_output
-from mdrgen.certify.controller import measure_controller
-from mdrgen.problem.promise import ErrorLimits
-from mdrgen.table.decode import decode
-from mdrgen.verify.agents import c_agents
-from mdrgen.verify.measure import flash_bytes, step_call
-from mdrgen.verify.targets import installed_target
+from mdrgen.backend.table.decode import decode
+from mdrgen.check.verify.agents import c_agents
+from mdrgen.check.verify.measure import flash_bytes, step_call
+from mdrgen.check.verify.targets import installed_target
+from mdrgen.network.certify.controller import measure_controller
+from mdrgen.program.promise import ErrorLimits
 from tests.common.networks import SHARED
 from tests.common.time_models import random_time_model
 

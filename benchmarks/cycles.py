@@ -11,12 +11,12 @@ import numpy as np
 
 from benchmarks.peers import case_groups, parser, ratio_summary
 from benchmarks.tables import print_table
-from mdrgen.arrays import Ints
-from mdrgen.problem.problem import Problem
-from mdrgen.problem.reference import draw
-from mdrgen.verify.image import DoesNotFitError
-from mdrgen.verify.measure import Footprint, MeasuredCall, measure
-from mdrgen.verify.targets import KIB, installed_target
+from mdrgen.check.verify.image import DoesNotFitError
+from mdrgen.check.verify.measure import Footprint, MeasuredCall, measure
+from mdrgen.check.verify.targets import KIB, installed_target
+from mdrgen.common.arrays import Ints
+from mdrgen.network.problem.problem import Problem
+from mdrgen.network.problem.reference import draw
 from tests.common.baselines import FEATURE_STEP, SETTINGS, forms_of
 from tests.common.networks import Case
 

@@ -18,15 +18,16 @@ from benchmarks import timing
 from benchmarks.peers import parser
 from benchmarks.tables import print_table
 from mdrgen import MdrgenError, compile_deployment, network_deployment, read_network, read_output
-from mdrgen.analysis.situations import row_work
-from mdrgen.compiler import solve
-from mdrgen.formats import write_bif
-from mdrgen.model.network import Network, Variable
-from mdrgen.model.sampling import sample
-from mdrgen.output import write_output
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
-from mdrgen.problem.reference import draw, evaluate
-from mdrgen.verify import verify_output
+from mdrgen.check.verify import verify_output
+from mdrgen.network.analysis.situations import row_work
+from mdrgen.network.formats import write_bif
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.model.sampling import sample
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.network.problem.reference import draw, evaluate
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project.compiler import solve
+from mdrgen.project.output import write_output
 from tests.common.networks import SHARED, detectors, generated_cases, pipeline
 
 GOALS = (

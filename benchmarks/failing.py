@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from benchmarks.peers import parser
 from benchmarks.tables import print_table
 from benchmarks.timing import mdrgen
-from mdrgen.formats import read_network, write_bif
-from mdrgen.model.network import Network
+from mdrgen.network.formats import read_network, write_bif
+from mdrgen.network.model.network import Network
 from tests.common.networks import SHARED, detectors, grid, reference_cases
 
 FAILURE = 0.01

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from benchmarks.peers import case_groups, parser, ratio_summary
 from benchmarks.tables import print_table
-from mdrgen.verify.image import DoesNotFitError
-from mdrgen.verify.measure import MeasuredCall, call_image, flash_bytes
-from mdrgen.verify.targets import installed_target
+from mdrgen.check.verify.image import DoesNotFitError
+from mdrgen.check.verify.measure import MeasuredCall, call_image, flash_bytes
+from mdrgen.check.verify.targets import installed_target
 from tests.common.baselines import Forms, forms_of
 from tests.common.networks import Case
 

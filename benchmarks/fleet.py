@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.tables import print_table
 from benchmarks.timing import Ran, mdrgen
-from mdrgen.files import shipped
-from mdrgen.verify.image import DoesNotFitError, build_image
-from mdrgen.verify.targets import installed_target
+from mdrgen.check.verify.image import DoesNotFitError, build_image
+from mdrgen.check.verify.targets import installed_target
+from mdrgen.common.files import shipped
 
 GRIDS = ((5, 5), (40, 25))
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyagrum
 
 from benchmarks.tables import print_table
-from mdrgen.model.inference import marginals
-from mdrgen.problem.problem import Settings
-from mdrgen.problem.reference import draw, evaluate
+from mdrgen.network.model.inference import marginals
+from mdrgen.network.problem.reference import draw, evaluate
+from mdrgen.program.settings import Settings
 from tests.common.agrum import to_pyagrum
 from tests.common.networks import Case, detectors, grid, pipeline
 

@@ -17,17 +17,19 @@ import numpy as np
 from benchmarks.flash import size
 from benchmarks.peers import case_groups, parser
 from benchmarks.tables import print_table
-from mdrgen.evaluate.answers import answer_table, broken
-from mdrgen.formats import read_network, write_bif
-from mdrgen.output import read_output
-from mdrgen.problem.problem import Problem, Settings
-from mdrgen.problem.reference import draw, evaluate
-from mdrgen.sweep import sweep
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import Diagram
-from mdrgen.table.walk import walk
-from mdrgen.verify.agents import c_agents
-from mdrgen.verify.measure import decide_call
+from mdrgen.backend.table.decode import decode
+from mdrgen.check.verify.agents import c_agents
+from mdrgen.check.verify.measure import decide_call
+from mdrgen.network.evaluate.answers import broken
+from mdrgen.network.formats import read_network, write_bif
+from mdrgen.network.problem.problem import Problem
+from mdrgen.network.problem.reference import draw, evaluate
+from mdrgen.program.diagram import Diagram
+from mdrgen.program.interpreter import answer_table
+from mdrgen.program.settings import Settings
+from mdrgen.program.walk import walk
+from mdrgen.project.output import read_output
+from mdrgen.project.sweep import sweep
 from tests.common.networks import SHARED, Case, detectors, pipeline
 
 HEADERS = ("case", "seconds", "MB", "M0 bytes", "reads", "guarantee", "failures in fresh samples")

@@ -11,9 +11,9 @@ import numpy as np
 from pgmpy.readwrite import BIFReader
 
 from benchmarks.tables import print_table
-from mdrgen.errors import InputError
-from mdrgen.formats import read_network, write_bif
-from mdrgen.model.network import Network, Variable
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import read_network, write_bif
+from mdrgen.network.model.network import Network, Variable
 from tests.common.networks import SHARED, detectors, grid, pipeline
 
 _FLAG = ("false", "true")

@@ -10,13 +10,13 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.tree import DecisionTreeClassifier
 
-from mdrgen.arrays import Ints
-from mdrgen.deployment.log_options import LogOptions
-from mdrgen.logs.fit.columns import read_sensors
-from mdrgen.logs.fit.features import Feature, differences, moving
-from mdrgen.logs.fit.fitted import Earlier
-from mdrgen.logs.read.log import read_log
-from mdrgen.progress import quiet
+from mdrgen.common.arrays import Ints
+from mdrgen.common.progress import quiet
+from mdrgen.learn.fit.columns import read_sensors
+from mdrgen.learn.fit.features import Feature, differences, moving
+from mdrgen.learn.fit.fitted import Earlier
+from mdrgen.learn.read.log import read_log
+from mdrgen.learn.read.options import LogOptions
 
 PEERS = ("tree", "forest", "tree, derived", "forest, derived")
 

@@ -17,7 +17,7 @@ ROWS, SENSORS = 1_000_000, 14
 
 _OURS = """
 import sys, pathlib
-from mdrgen.logs.read.log import read_log
+from mdrgen.learn.read.log import read_log
 log = read_log([pathlib.Path(sys.argv[1])], ["label"])
 log.own_states("label"), [log.numbers(name) for name in log.names if name.startswith("s")]
 """

@@ -24,7 +24,7 @@ from benchmarks import timing
 from benchmarks.log_peers import PEERS, peer_scores
 from benchmarks.pages import write_plot
 from benchmarks.tables import print_table
-from mdrgen.logs.replay.run import AgentReplay
+from mdrgen.check.replay.run import AgentReplay
 from tests.common.networks import SHARED
 
 SYNTHETIC = [f"{kind}{n}" for kind in ("steady", "drifting", "idle") for n in range(5)]

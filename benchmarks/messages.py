@@ -11,8 +11,9 @@ from statistics import fmean
 
 from benchmarks.cores import on_all_cores
 from benchmarks.tables import print_table
-from mdrgen.compiler import solve
-from mdrgen.problem.problem import Peer, Problem, Sensor, Settings, Target
+from mdrgen.network.problem.problem import Peer, Problem, Sensor
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project.compiler import solve
 from tests.common.networks import grid
 
 SIZES = (3, 4, 8)

@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from mdrgen.output import replace_file
+from mdrgen.project.output import replace_file
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from benchmarks.cores import on_all_cores
 from benchmarks.peers import case_groups, parser
 from benchmarks.tables import print_table
-from mdrgen.build import Solution
-from mdrgen.compiler import solve
-from mdrgen.errors import PromiseError
-from mdrgen.problem.problem import COST_SLACK, Problem, Settings, Target
+from mdrgen.backend.table.compiled import Solution
+from mdrgen.common.errors import PromiseError
+from mdrgen.network.problem.problem import COST_SLACK, Problem
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project.compiler import solve
 from tests.common.networks import Case
 
 BOUND = Settings().bound

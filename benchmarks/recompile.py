@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from benchmarks.timing import mdrgen
-from mdrgen.formats import write_bif
+from mdrgen.network.formats import write_bif
 from tests.common.networks import grid
 
 _ROOMS = 200

@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 from benchmarks.tables import print_table
-from mdrgen.compiler import solve, solve_posed
-from mdrgen.deployment.problems import posed_problems
-from mdrgen.errors import PromiseError
-from mdrgen.problem.problem import Problem
-from mdrgen.problem.requests import PosedProblem
+from mdrgen.common.errors import PromiseError
+from mdrgen.network.problem.problem import Problem
+from mdrgen.network.problem.requests import PosedProblem
+from mdrgen.project.compiler import solve, solve_posed
+from mdrgen.project.deployment.problems import posed_problems
 from tests.common.peers import PROMISES, drawn_peers, office
 
 

@@ -18,16 +18,16 @@ import numpy as np
 from benchmarks.cycles import DECISIONS, in_c_order
 from benchmarks.peers import case_groups, parser
 from benchmarks.tables import print_table
-from mdrgen.arrays import Ints
-from mdrgen.build import Build
-from mdrgen.codegen import render
-from mdrgen.codegen.step.view import step_of
-from mdrgen.deployment.deployment import Conversion
-from mdrgen.output import read_output
-from mdrgen.problem.reference import draw
-from mdrgen.table.diagram import DiagramBuilder, Node, Ref
-from mdrgen.verify.measure import MeasuredCall, flash_bytes, measure
-from mdrgen.verify.targets import installed_target
+from mdrgen.backend.codegen import render
+from mdrgen.backend.codegen.step.view import step_of
+from mdrgen.check.verify.measure import MeasuredCall, flash_bytes, measure
+from mdrgen.check.verify.targets import installed_target
+from mdrgen.common.arrays import Ints
+from mdrgen.network.problem.reference import draw
+from mdrgen.program.diagram import DiagramBuilder, Node, Ref
+from mdrgen.program.sensors import Conversion
+from mdrgen.project.build import Build
+from mdrgen.project.output import read_output
 from tests.common.baselines import FEATURE_STEP, SETTINGS, emlearn_call, forms_of
 from tests.common.networks import Case
 from tests.common.raw_trees import build_from, classifier_problem

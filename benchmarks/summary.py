@@ -17,7 +17,7 @@ from matplotlib.ticker import StrMethodFormatter
 
 from benchmarks.pages import DOCS, rewrite, write_plot
 from benchmarks.tables import print_table
-from mdrgen.arrays import Floats
+from mdrgen.common.arrays import Floats
 
 PAGE = DOCS / "benchmarks.md"
 _MARKS = (("#0072b2", "o"), ("#d55e00", "s"), ("#666666", "x"), ("#009e73", "^"), ("#cc79a7", "+"))

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linprog
 
-from mdrgen.arrays import Floats, Ints
-from mdrgen.problem.problem import Problem
-from mdrgen.search.controller.readings import Readings, readings_of
-from mdrgen.search.controller.world import World, world_of
+from mdrgen.common.arrays import Floats, Ints
+from mdrgen.network.problem.problem import Problem
+from mdrgen.network.search.controller.readings import Readings, readings_of
+from mdrgen.network.search.controller.world import World, world_of
 
 _MOST_AGREEING = 8
 _BELIEFS = 301

@@ -1,4 +1,4 @@
-/* Runs many rows in one call, in memory shared with mdrgen/verify/host.py. */
+/* Runs many rows in one call, in memory shared with mdrgen/check/verify/host.py. */
 #include <stddef.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Takes one mote through rounds in which it uses all of its links. Its neighbours' packets, and
- * the room for its own, are in memory shared with mdrgen/verify/links.py. */
+ * the room for its own, are in memory shared with mdrgen/check/verify/links.py. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Runs an image built around mdr_loop.c in simavr, for mdrgen/verify/simulators.py.
+/* Runs an image built around mdr_loop.c in simavr, for mdrgen/check/verify/simulators.py.
 
    Standard input holds the flash, then each job's mdr_in. Standard output gets each job's mdr_out
    and its cycles as a uint32_t, and at the end the free RAM. */

@@ -1,4 +1,4 @@
-/* Runs all motes together over a faulty radio, in memory shared with mdrgen/simulate/engine.py.
+/* Runs all motes together over a faulty radio, in memory shared with mdrgen/check/simulate/engine.py.
  *
  * Each round first draws the fate of every exchange, whether or not it will take place. So what a
  * mote ought to have heard is known without asking the code under test. */

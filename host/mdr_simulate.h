@@ -1,4 +1,4 @@
-/* What mdr_simulate.c and mdrgen/simulate/engine.py pass to each other. */
+/* What mdr_simulate.c and mdrgen/check/simulate/engine.py pass to each other. */
 #ifndef MDR_SIMULATE_H
 #define MDR_SIMULATE_H
 

@@ -8,7 +8,7 @@
  * After it, a step writes its sleep. */
 enum { MDR_TRIAL_FAULT, MDR_TRIAL_STATUS, MDR_TRIAL_MISSING, MDR_TRIAL_ANSWER };
 
-/* Breaches of the calling rules, in the order of FAULTS in mdrgen/verify/runner.py. */
+/* Breaches of the calling rules, in the order of FAULTS in mdrgen/check/verify/runner.py. */
 enum {
     MDR_TRIAL_SOUND,
     MDR_TRIAL_NO_SUCH_SENSOR,

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mdrgen.problem.problem import Peer, Problem, Sensor, Settings, Target
+from mdrgen.network.problem.problem import Peer, Problem, Sensor
+from mdrgen.program.settings import Settings, Target
 from tests.common.command import forked
 from tests.common.networks import random_network
 

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import mdrgen
+from mdrgen.check.verify.host import load_output
 from mdrgen.program.interpreter import Status
-from mdrgen.verify.host import load_output
 from tests.memory import capped
 from tests.support import SHARED, needs_shared, run
 

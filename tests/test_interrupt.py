@@ -8,9 +8,9 @@ import pytest
 
 STUCK = """
 import hashlib, sys
-from mdrgen import compiler
+from mdrgen.project import compiler
 from mdrgen.cli.main import main
-from mdrgen.threads import on_cores
+from mdrgen.common.threads import on_cores
 
 def stuck(*_):
     print("stuck", flush=True)

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
-from mdrgen import limits, load_deployment, query_model
-from mdrgen.errors import InputError
+from mdrgen import load_deployment, query_model
+from mdrgen.common import limits
+from mdrgen.common.errors import InputError
 from tests.memory import capped
 from tests.support import ROOT, run
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from mdrgen.model.state_names import low_to_high, out_of_order, true_index
+from mdrgen.common.state_names import low_to_high, out_of_order
+from mdrgen.common.text import true_index
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from benchmarks.cores import on_all_cores
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.compiler import solve
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
-from mdrgen.problem.reference import grid_readings
-from mdrgen.search.published import published_tree
-from mdrgen.table.decode import decode
-from mdrgen.table.walk import walk
+from mdrgen.backend.table.decode import decode
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.network.problem.reference import grid_readings
+from mdrgen.network.search.published import published_tree
+from mdrgen.program.settings import Settings, Target
+from mdrgen.program.walk import walk
+from mdrgen.project.compiler import solve
 from tests.common.networks import grid
 
 SIZES = (1, 2, 3, 4, 8)

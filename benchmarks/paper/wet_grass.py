@@ -4,9 +4,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.paper.runs import LABELS
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import load_deployment
-from mdrgen.output import write_output
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.output import write_output
 from mdrgen.report import tree_text
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "wet_grass" / "mdrgen.toml"

@@ -8,8 +8,8 @@ import click
 
 from mdrgen.cli.console import progress_on_stderr
 from mdrgen.cli.options import PATH, open_deployment, setting_options, source_options
-from mdrgen.errors import CheckError
-from mdrgen.text import printable
+from mdrgen.common.errors import CheckError
+from mdrgen.common.text import printable
 
 
 @click.command("compile")
@@ -55,12 +55,12 @@ def command(
     """
     if not output:  # Most likely a variable that is not set, so do not fill the current folder.
         raise click.UsageError("-o is empty; name a folder, or write . for this one")
-    from mdrgen.battery.life import battery_life
+    from mdrgen.backend.battery import battery_life
     from mdrgen.cli.summary import battery_summary, summary
-    from mdrgen.compiler import compile_deployment
-    from mdrgen.deployment import input_files
-    from mdrgen.output import check_output, write_output
-    from mdrgen.output.depfile import write_depfile
+    from mdrgen.project.compiler import compile_deployment
+    from mdrgen.project.deployment import input_files
+    from mdrgen.project.output import check_output, write_output
+    from mdrgen.project.output.depfile import write_depfile
 
     with progress_on_stderr() as progress:
         progress(f"reading {source}")

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import click
 
-from mdrgen.progress import Progress
-from mdrgen.text import printable
+from mdrgen.common.progress import Progress
+from mdrgen.common.text import printable
 
 PATIENCE_SECONDS = 1.5
 """Work that ends sooner shows no progress, and does not pay for loading the display."""

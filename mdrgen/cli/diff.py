@@ -9,11 +9,11 @@ import click
 
 from mdrgen.cli.console import echo_json, format_table
 from mdrgen.cli.options import PATH, json_option
-from mdrgen.errors import CheckError
-from mdrgen.text import counted, listing
+from mdrgen.common.errors import CheckError
+from mdrgen.common.text import counted, listing
 
 if TYPE_CHECKING:
-    from mdrgen.diff.run import Difference
+    from mdrgen.project.diff.run import Difference
 
 _MOST_SHOWN = 40
 """Rows of a table, or names in a list. More would scroll the verdict's reasons off the screen."""
@@ -31,7 +31,7 @@ def command(old: Path, new: Path, as_json: bool) -> None:
     Says which motes need new firmware, and which scales, states and indexes changed. Exits 1 if a
     fleet that is partly updated would lose links.
     """
-    from mdrgen.diff.run import diff_outputs
+    from mdrgen.project.diff.run import diff_outputs
 
     found = diff_outputs(old, new)
     if as_json:

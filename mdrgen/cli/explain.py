@@ -9,10 +9,10 @@ import click
 
 from mdrgen.cli.console import echo_json, format_table
 from mdrgen.cli.options import folder_argument, json_option
-from mdrgen.text import counted, listing, printable
+from mdrgen.common.text import counted, listing, printable
 
 if TYPE_CHECKING:
-    from mdrgen.explain.run import Explanation
+    from mdrgen.check.explain.run import Explanation
 
 _MOST_OUTPUTS = 3
 """More columns of probabilities than this would not fit a terminal; --json has them all."""
@@ -29,8 +29,8 @@ def command(folder: Path, trace: Sequence[str], agent: str | None, as_json: bool
     TRACE is the bytes that NAME_record or NAME_summarize wrote, in hexadecimal. DIR is the folder
     that the mote's firmware was built from. With no TRACE, it prints each mote's whole program.
     """
-    from mdrgen.explain.run import explain_trace, inferring
-    from mdrgen.output import read_output
+    from mdrgen.check.explain.run import explain_trace, inferring
+    from mdrgen.project.output import read_output
 
     if not trace:
         texts = {

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from mdrgen.cli.options import PATH
-from mdrgen.text import printable
+from mdrgen.common.text import printable
 
 
 @click.command("export")
@@ -16,7 +16,7 @@ def command(model: Path, output: Path) -> None:
 
     MODEL is a network or a deployment.
     """
-    from mdrgen.query import export_model
+    from mdrgen.project.query import export_model
 
     network = export_model(model, output)
     click.echo(f"Wrote {len(network):,} variables to {printable(str(output))}")

@@ -9,10 +9,10 @@ import click
 
 from mdrgen.cli.console import echo_notes, format_table, progress_on_stderr
 from mdrgen.cli.options import PATH, log_options, split_names
-from mdrgen.text import duration_text, listing, printable
+from mdrgen.common.text import duration_text, listing, printable
 
 if TYPE_CHECKING:
-    from mdrgen.logs.fit.fitted import Fit, FittedDesign, FittedSensor, Validation
+    from mdrgen.learn.fit.fitted import Fit, FittedDesign, FittedSensor, Validation
 
 
 def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
@@ -66,7 +66,7 @@ def command(
     With --infer, chooses the sensors, their thresholds and a decision, and measures them on rows
     that guided no choice. With --deployment, learns the numbers of the given model.
     """
-    from mdrgen.logs.fit.run import fit_logs
+    from mdrgen.project.fit.run import fit_logs
 
     if len(infer) > 1:
         raise click.UsageError("--infer takes one column; for several, give a --deployment")

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from mdrgen.cli.options import folder_argument
-from mdrgen.text import printable
+from mdrgen.common.text import printable
 
 _NEXT = {
     "mdrgen compile mdrgen.toml -o generated": "each mote's certified C",
@@ -24,7 +24,7 @@ def command(folder: Path) -> None:
 
     It comes with a main.c and a Makefile. No file in DIR is ever overwritten.
     """
-    from mdrgen.scaffold import init_project
+    from mdrgen.project.scaffold import init_project
 
     names = ", ".join(path.name for path in init_project(folder))
     click.echo(f"Wrote {names} in {printable(str(folder))}\n\nNext:")

@@ -14,9 +14,9 @@ from typing import Any
 
 import click
 
-from mdrgen.errors import InputError, MdrgenError
-from mdrgen.files import shipped
-from mdrgen.text import printable
+from mdrgen.common.errors import InputError, MdrgenError
+from mdrgen.common.files import shipped
+from mdrgen.common.text import printable
 
 COMMANDS = (
     "init",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from mdrgen.deployment.deployment import Deployment
+    from mdrgen.project.deployment.deployment import Deployment
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -169,7 +169,7 @@ def open_deployment(
     settings: Mapping[str, Any],
 ) -> "Deployment":
     """Return the deployment that the options describe."""
-    from mdrgen.deployment import load
+    from mdrgen.project.deployment import load
 
     if load.is_deployment_file(source):
         if infer or sensors or name is not None:

@@ -19,7 +19,7 @@ def command(model: Path, infer: Sequence[str], given: Sequence[str], as_json: bo
 
     MODEL is a network, or a deployment, whose [given] applies too.
     """
-    from mdrgen.query import query_model
+    from mdrgen.project.query import query_model
 
     answer = query_model(model, infer, given)
     if as_json:

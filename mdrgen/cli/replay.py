@@ -9,12 +9,12 @@ import click
 
 from mdrgen.cli.console import echo_json, echo_notes, format_table, progress_on_stderr
 from mdrgen.cli.options import PATH, folder_argument, json_option, log_options, state_shares
-from mdrgen.errors import CheckError
-from mdrgen.text import counted, number_text, percent, printable, rounds_text
+from mdrgen.common.errors import CheckError
+from mdrgen.common.text import counted, number_text, percent, printable, rounds_text
 
 if TYPE_CHECKING:
-    from mdrgen.logs.replay.run import AgentReplay, Replay
-    from mdrgen.logs.replay.scores import QuestionScore
+    from mdrgen.check.replay.run import AgentReplay, Replay
+    from mdrgen.check.replay.scores import QuestionScore
 
 _MOST_REASONS = 10
 _KINDS = {"group": "group ", "request": "asking "}
@@ -42,9 +42,9 @@ def command(folder: Path, logs: tuple[Path, ...], as_json: bool, **options: Any)
     scores below its measured range, when over 1% of the rows get no answer, or when a limit on
     recall or cost is not kept.
     """
-    from mdrgen.battery.words import life_figures
+    from mdrgen.backend.battery import life_figures
+    from mdrgen.check.replay.run import replay_log
     from mdrgen.cli.summary import battery_summary
-    from mdrgen.logs.replay.run import replay_log
 
     with progress_on_stderr() as progress:
         replay = replay_log(folder, logs, progress, **options)

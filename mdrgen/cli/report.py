@@ -7,7 +7,7 @@ import click
 
 from mdrgen.cli.console import progress_on_stderr
 from mdrgen.cli.options import folder_argument
-from mdrgen.text import listing
+from mdrgen.common.text import listing
 
 
 @click.command("report")

@@ -9,10 +9,10 @@ import click
 
 from mdrgen.cli.console import echo_json, format_table, progress_on_stderr
 from mdrgen.cli.options import folder_argument, json_option
-from mdrgen.text import counted, error_text, listing, printable
+from mdrgen.common.text import counted, error_text, listing, printable
 
 if TYPE_CHECKING:
-    from mdrgen.simulate.result import Simulation, TableResult
+    from mdrgen.check.simulate.result import Simulation, TableResult
 
 _MOST_TABLES, _MOST_STATES = 6, 8
 """The most tables and states whose figures are printed. `--json` has them all."""
@@ -44,7 +44,7 @@ def command(folder: Path, as_json: bool, **options: Any) -> None:
 
     Uses the compiler in CC, if that is set. Exits 1 if a promise breaks, or if a mote goes blind.
     """
-    from mdrgen.simulate import simulate_output
+    from mdrgen.check.simulate import simulate_output
 
     with progress_on_stderr() as progress:
         result = simulate_output(folder, progress=progress, **options)

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from mdrgen.battery.life import BatteryLife
-from mdrgen.battery.words import first_to_die, life_rows
-from mdrgen.build import Build, SharedTable, shared_tables
+from mdrgen.backend.battery import BatteryLife, first_to_die, life_rows
+from mdrgen.backend.codegen.step.view import step_of
 from mdrgen.cli.console import format_table
-from mdrgen.codegen.step.view import step_of
-from mdrgen.deployment.deployment import Deployment
-from mdrgen.deployment.problems import reachable
-from mdrgen.model.state_names import out_of_order
-from mdrgen.model.time import companions
+from mdrgen.common.state_names import out_of_order
+from mdrgen.common.text import error_text, listing, printable
+from mdrgen.network.model.time import companions
 from mdrgen.program.sensors import SensorSpec
-from mdrgen.text import error_text, listing, printable
+from mdrgen.project.build import Build, SharedTable, shared_tables
+from mdrgen.project.deployment.deployment import Deployment
+from mdrgen.project.deployment.problems import reachable
 
 _COLUMNS = "agent, promise, reads, messages, cost, table, flash, worst error, guarantee"
 
@@ -88,7 +87,7 @@ def _advice(group: SharedTable) -> Iterator[str]:
     if problem.sensors and not problem.promise.per_reading:
         yield "a constant answer keeps these limits, so nothing is read; tighten them"
     else:
-        from mdrgen.search.extremes import why_constant
+        from mdrgen.network.search.extremes import why_constant
 
         yield why_constant(problem)
 

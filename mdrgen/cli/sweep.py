@@ -8,11 +8,11 @@ import click
 
 from mdrgen.cli.console import echo_json, format_table, progress_on_stderr
 from mdrgen.cli.options import PATH, json_option, open_deployment, setting_options, source_options
-from mdrgen.errors import PromiseError
-from mdrgen.text import listing, mean_text, printable
+from mdrgen.common.errors import PromiseError
+from mdrgen.common.text import listing, mean_text, printable
 
 if TYPE_CHECKING:
-    from mdrgen.sweep import Key, Point, Sweep
+    from mdrgen.project.sweep import Key, Point, Sweep
 
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "table_bytes": ("bytes", "{:,}".format),
@@ -73,7 +73,7 @@ def command(
     list, such as 0.01,0.05. With no list, five values are tried: of the risk if one is set, else
     of the promise's own limit.
     """
-    from mdrgen.sweep import sweep_deployment, why_not
+    from mdrgen.project.sweep import sweep_deployment, why_not
 
     lists: dict[Key, list[float] | None] = {
         "bound": bounds,

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mdrgen.check.verify.targets import TARGETS
 from mdrgen.cli.console import format_table, progress_on_stderr
 from mdrgen.cli.options import folder_argument
-from mdrgen.text import counted, error_text, listing
-from mdrgen.verify.targets import TARGETS
+from mdrgen.common.text import counted, error_text, listing
 
 if TYPE_CHECKING:
-    from mdrgen.verify.run import TableCheck, Verification
+    from mdrgen.check.verify.run import TableCheck, Verification
 
 
 @click.command()
@@ -33,7 +33,7 @@ def command(folder: Path, target: str | None, sanitize: bool, seed: int) -> None
     Uses the compiler in CC, if that is set. Exits 1 with a counter-example if the C is wrong, or
     if a dead input would leave a mote with a period blind.
     """
-    from mdrgen.verify.run import verify_output
+    from mdrgen.check.verify.run import verify_output
 
     with progress_on_stderr() as progress:
         result = verify_output(folder, target, sanitize=sanitize, seed=seed, progress=progress)

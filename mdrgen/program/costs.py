@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdrgen.arrays import Bools
+from mdrgen.common.arrays import Bools
 from mdrgen.program.sensors import SensorSpec
 
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Ints
+from mdrgen.common.arrays import Bools, Ints
 from mdrgen.program.interpreter import Decisions, Status
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import SILENT

@@ -5,8 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Ints, distinct_rows
-from mdrgen.jit import kernel
+from mdrgen.common.arrays import Bools, Ints, distinct_rows
+from mdrgen.common.jit import kernel
 from mdrgen.program.diagram import IMPOSSIBLE, Graph, Node
 from mdrgen.program.program import Program
 from mdrgen.program.signals import updated_averages

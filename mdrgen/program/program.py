@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 
+from mdrgen.common.text import printable
 from mdrgen.program.costs import Account, Activity, Item, sampling_items
 from mdrgen.program.diagram import (
     IMPOSSIBLE,
@@ -22,7 +23,6 @@ from mdrgen.program.evidence import Measured
 from mdrgen.program.sensors import SensorSpec, merged_ranges, range_names
 from mdrgen.program.settings import Settings, Target
 from mdrgen.program.signature import Signature
-from mdrgen.text import printable
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Floats, Ints
-from mdrgen.text import significant
+from mdrgen.common.arrays import Bools, Floats, Ints
+from mdrgen.common.text import significant
 
 TIE = 1e-9
 """References this close are equal: an alarm is set, and any tied state is most likely."""

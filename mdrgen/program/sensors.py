@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.arrays import Ints
+from mdrgen.common.arrays import Ints
 from mdrgen.program.signals import HIGHEST, NO_VALUE, Signal
 
 SILENT = -1

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Ints
-from mdrgen.jit import helper, kernel
+from mdrgen.common.arrays import Bools, Ints
+from mdrgen.common.jit import helper, kernel
 
 NO_VALUE = -(2**31)
 """MDR_NO_VALUE in C."""

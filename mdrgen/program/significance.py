@@ -4,7 +4,7 @@ from math import log, log1p
 
 import numpy as np
 
-from mdrgen.arrays import Floats
+from mdrgen.common.arrays import Floats
 
 DOUBT = 1e-6
 """The chance that samples mislead one certificate, one `verify` or one `simulate`."""

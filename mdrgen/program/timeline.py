@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Ints
+from mdrgen.common.arrays import Bools, Ints
 
 NONE = -1
 """In place of a state: the truth is unknown, or the mote has no answer."""

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Ints
+from mdrgen.common.arrays import Bools, Ints
 from mdrgen.program.diagram import IMPOSSIBLE, Add, Exit, Graph, Ref
 
 _ROWS_AT_ONCE = 2**14

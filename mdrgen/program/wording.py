@@ -8,19 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from mdrgen.program.costs import full_cost, sampling_items
-from mdrgen.program.evidence import (
-    Certificate,
-    EventFigures,
-    Evidence,
-    LongRun,
-    Measured,
-    Unmeasured,
-)
-from mdrgen.program.program import Program
-from mdrgen.program.promise import MostLikely
-from mdrgen.program.sensors import SensorSpec
-from mdrgen.text import (
+from mdrgen.common.text import (
     SECONDS,
     YEAR_SECONDS,
     accuracy_text,
@@ -36,6 +24,18 @@ from mdrgen.text import (
     rounds_text,
     significant,
 )
+from mdrgen.program.costs import full_cost, sampling_items
+from mdrgen.program.evidence import (
+    Certificate,
+    EventFigures,
+    Evidence,
+    LongRun,
+    Measured,
+    Unmeasured,
+)
+from mdrgen.program.program import Program
+from mdrgen.program.promise import MostLikely
+from mdrgen.program.sensors import SensorSpec
 
 _MOST_LISTED = 6
 """The most states or events that the sentences name. The manifest has them all."""

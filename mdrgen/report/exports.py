@@ -4,20 +4,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
-from mdrgen import dot
-from mdrgen.build import SharedTable
-from mdrgen.codegen.names import agent_names
-from mdrgen.output import read_output
-from mdrgen.output.atomic import replace_files
+from mdrgen.backend.codegen.names import agent_names
+from mdrgen.common import dot
+from mdrgen.common.text import counted, listing, printable
 from mdrgen.program.diagram import IMPOSSIBLE, Ref
 from mdrgen.program.walk import answer_paths
+from mdrgen.project.build import SharedTable
+from mdrgen.project.output import read_output
+from mdrgen.project.output.atomic import replace_files
 from mdrgen.report.markup import asset, fill_markup, text_width
 from mdrgen.report.model.network import network_dot
 from mdrgen.report.page import groups_of
 from mdrgen.report.states import state_picture, states_of
 from mdrgen.report.tree import Tree
 from mdrgen.report.tree_picture import tree_picture
-from mdrgen.text import counted, listing, printable
 
 Folder = str | PathLike[str]
 

@@ -10,8 +10,8 @@ from unicodedata import east_asian_width
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from mdrgen.files import read_text, shipped
-from mdrgen.text import counted, listing, number_text, percent, printable
+from mdrgen.common.files import read_text, shipped
+from mdrgen.common.text import counted, listing, number_text, percent, printable
 
 _LONGEST_LABEL = 48
 

@@ -7,20 +7,19 @@ from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 
-from mdrgen.battery.life import BatteryLife, battery_life
-from mdrgen.battery.words import first_to_die, life_rows
-from mdrgen.build import Build, SharedTable, shared_tables
-from mdrgen.errors import InputError, suggest
-from mdrgen.output import read_output, replace_file
-from mdrgen.output.ownership import REPORT, refuse_a_users_page, sealed
-from mdrgen.progress import Progress, quiet
-from mdrgen.radio.policy import policy
+from mdrgen.backend.battery import BatteryLife, battery_life, first_to_die, life_rows
+from mdrgen.backend.radio.policy import policy
+from mdrgen.common.errors import InputError, suggest
+from mdrgen.common.progress import Progress, quiet
+from mdrgen.common.text import counted, life_text
+from mdrgen.common.threads import on_cores
+from mdrgen.project.build import Build, SharedTable, shared_tables
+from mdrgen.project.output import read_output, replace_file
+from mdrgen.project.output.ownership import REPORT, refuse_a_users_page, sealed
 from mdrgen.report.markup import Cell, HtmlTable, Row, asset, fill_markup, html_table, motes_cell
 from mdrgen.report.model.tradeoff import MOST_POINTS
 from mdrgen.report.radio import radio_view
 from mdrgen.report.section import Section, flash, section, spending
-from mdrgen.text import counted, life_text
-from mdrgen.threads import on_cores
 
 MOST_SECTIONS = 32
 """Tables that are described in full. The rest have a row in the overview."""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.build import Build, SharedTable
+from mdrgen.backend.radio.policy import Link, MoteLinks
+from mdrgen.common.text import listing, number_text, percent
 from mdrgen.program.wording import Figure
-from mdrgen.radio.policy import Link, MoteLinks
+from mdrgen.project.build import Build, SharedTable
 from mdrgen.report.markup import Cell, clipped, motes_cell, text_width
-from mdrgen.text import listing, number_text, percent
 
 _MOST_IN_GRID, _MOST_ON_MAP, _MOST_LINES, _MOST_IN_EXCHANGE = 24, 5000, 20_000, 8
 

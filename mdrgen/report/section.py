@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mdrgen.battery.life import BatteryLife
-from mdrgen.build import Build, SharedTable
-from mdrgen.codegen.step.view import step_of
-from mdrgen.deployment.problems import reachable
+from mdrgen.backend.battery import BatteryLife
+from mdrgen.backend.codegen.step.view import step_of
+from mdrgen.backend.radio.policy import Link
+from mdrgen.common.progress import Progress
+from mdrgen.common.text import life_text, listing, number_text, percent
 from mdrgen.program.costs import Item
 from mdrgen.program.evidence import Measured
 from mdrgen.program.wording import Figure, measured_text
-from mdrgen.progress import Progress
-from mdrgen.radio.policy import Link
+from mdrgen.project.build import Build, SharedTable
+from mdrgen.project.deployment.problems import reachable
 from mdrgen.report.markup import Cell, HtmlTable, Row, html_table
 from mdrgen.report.model.example_run import TimelinePicture, timeline_picture
 from mdrgen.report.model.network import NetworkPicture, network_picture
@@ -20,7 +21,6 @@ from mdrgen.report.model.tradeoff import trade_off
 from mdrgen.report.radio import Exchange, exchange
 from mdrgen.report.states import State, StatePicture, state_picture, states_of
 from mdrgen.report.tree_picture import TreeFigure, tree_figure
-from mdrgen.text import life_text, listing, number_text, percent
 
 
 @dataclass(frozen=True, eq=False)

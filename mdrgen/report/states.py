@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.build import SharedTable
+from mdrgen.backend.table.controller import state_diagrams
+from mdrgen.common.text import listing, percent
 from mdrgen.program.diagram import IMPOSSIBLE, Action, Diagram, answer_index
 from mdrgen.program.rules import Rule
 from mdrgen.program.walk import walk
+from mdrgen.project.build import SharedTable
 from mdrgen.report.markup import clipped, text_width
 from mdrgen.report.model.survey import Wakes, survey, wakes_by_state
 from mdrgen.report.tree import Sample, Tree, reached, sleep_text
-from mdrgen.table.controller import state_diagrams
-from mdrgen.text import listing, percent
 
 _PLACES, _PLACES_IN_A_STATE = 400, 160
 """So many nodes and leaves of a tree show their share. More make the page larger."""

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.common.arrays import Bools, Floats, Ints
+from mdrgen.common.text import counted, listing, percent, rounds_text, significant
 from mdrgen.program.diagram import IMPOSSIBLE, Action, Diagram, Ref, answer_index
 from mdrgen.program.program import Program
 from mdrgen.program.sensors import SILENT, merged_ranges
-from mdrgen.text import counted, listing, percent, rounds_text, significant
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from itertools import accumulate
 from math import ceil, sqrt
 from typing import NamedTuple
 
+from mdrgen.common.text import listing
 from mdrgen.report.markup import clipped, text_width
 from mdrgen.report.tree import Arc, Label, Tree, reached
-from mdrgen.text import listing
 
 _TIPS = (24, 18, 14, 10, 7)
 """The numbers of leaves and folded nodes to try, until a tree fits."""

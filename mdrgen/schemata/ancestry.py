@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mdrgen import limits
-from mdrgen.errors import InputError, Place, suggest
-from mdrgen.model.graph import cycle_text, find_cycle
+from mdrgen.common import limits
+from mdrgen.common.errors import InputError, Place, suggest
+from mdrgen.network.model.graph import cycle_text, find_cycle
 from mdrgen.schemata.heads import Heads
 from mdrgen.schemata.knowledge import (
     MEMBER,

@@ -7,11 +7,11 @@ from math import prod
 
 import numpy as np
 
-from mdrgen.arrays import Floats
-from mdrgen.collector import uncollected
-from mdrgen.errors import InputError, Place, suggest
-from mdrgen.model.network import Count, Network, Variable
-from mdrgen.model.time import long_run, previous
+from mdrgen.common.arrays import Floats
+from mdrgen.common.collector import uncollected
+from mdrgen.common.errors import InputError, Place, suggest
+from mdrgen.network.model.network import Count, Network, Variable
+from mdrgen.network.model.time import long_run, previous
 from mdrgen.schemata.ancestry import (
     GroundAncestry,
     GroundFamily,

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from mdrgen.arrays import Floats
-from mdrgen.model.state_names import true_index
+from mdrgen.common.arrays import Floats
+from mdrgen.common.text import true_index
 from mdrgen.schemata.names import spell, spell_individual
 
 BOOLEAN = ("false", "true")

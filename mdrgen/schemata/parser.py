@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from mdrgen import limits
-from mdrgen.errors import InputError, Place, suggest
+from mdrgen.common import limits
+from mdrgen.common.errors import InputError, Place, suggest
 from mdrgen.schemata.names import argument, unquote
 from mdrgen.schemata.syntax import (
     NAMES,

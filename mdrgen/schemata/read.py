@@ -8,11 +8,11 @@ from statistics import mode
 
 import numpy as np
 
-from mdrgen import limits
-from mdrgen.arrays import Floats
-from mdrgen.collector import uncollected
-from mdrgen.errors import InputError, Place, suggest
-from mdrgen.files import read_text
+from mdrgen.common import limits
+from mdrgen.common.arrays import Floats
+from mdrgen.common.collector import uncollected
+from mdrgen.common.errors import InputError, Place, suggest
+from mdrgen.common.files import read_text
 from mdrgen.schemata.heads import Heads, covers
 from mdrgen.schemata.knowledge import (
     BOOLEAN,

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdrgen.errors import InputError, Place, suggest
-from mdrgen.model.network import Variable
+from mdrgen.common.errors import InputError, Place, suggest
+from mdrgen.network.model.network import Variable
 from mdrgen.schemata.knowledge import (
     MEMBER,
     Atom,

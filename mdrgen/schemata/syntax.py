@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mdrgen.errors import InputError, Place
+from mdrgen.common.errors import InputError, Place
 from mdrgen.schemata.names import NUMBER, QUOTED, WORD, Argument
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdrgen.arrays import Floats
-from mdrgen.model.network import Count, Network
+from mdrgen.common.arrays import Floats
+from mdrgen.network.model.network import Count, Network
 from mdrgen.schemata.knowledge import (
     BOOLEAN,
     Atom,

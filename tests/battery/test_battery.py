@@ -7,7 +7,7 @@ import pytest
 
 import mdrgen
 from mdrgen import InputError, battery_life
-from mdrgen.text import life_text
+from mdrgen.common.text import life_text
 from tests.radio.fleets import MODEL, ROOMS, manifest_of
 from tests.support import run
 from tests.verify.deployments import compiled, written

@@ -7,18 +7,27 @@ from math import prod
 import numpy as np
 import pytest
 
-from mdrgen.certify import certify
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.structure import check_structure
-from mdrgen.errors import CheckError
-from mdrgen.evaluate.answers import broken
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import SILENT, Peer, Problem, Sensor, Settings, Target
-from mdrgen.problem.reference import Reference, grid_readings, grid_shape, tabulate
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, answer_index, answer_ref
-from mdrgen.table.encode import encodings
-from mdrgen.table.walk import walk
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import encodings
+from mdrgen.common.errors import CheckError
+from mdrgen.network.certify import certify
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.certify.structure import check_structure
+from mdrgen.network.evaluate.answers import broken
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Peer, Problem, Sensor
+from mdrgen.network.problem.reference import Reference, grid_readings, grid_shape, tabulate
+from mdrgen.program.diagram import (
+    IMPOSSIBLE,
+    Diagram,
+    DiagramBuilder,
+    Node,
+    answer_index,
+    answer_ref,
+)
+from mdrgen.program.sensors import SILENT
+from mdrgen.program.settings import Settings, Target
+from mdrgen.program.walk import walk
 from tests.support import random_problem
 
 KINDS = [Settings(bound=0.02), Settings(alarm=0.3), Settings(most_likely=True)]

@@ -4,13 +4,15 @@ import json
 import subprocess
 from dataclasses import replace
 
-from mdrgen.build import Solution
-from mdrgen.certify.certificate import Certificate
-from mdrgen.codegen import render
-from mdrgen.deployment.deployment import Agent, Deployment, Radio, SensorSpec
-from mdrgen.model.network import Network
-from mdrgen.problem.problem import Problem
-from mdrgen.table.encode import encodings
+from mdrgen.backend.codegen import render
+from mdrgen.backend.table.compiled import Solution
+from mdrgen.backend.table.encode import encodings
+from mdrgen.network.model.network import Network
+from mdrgen.network.problem.problem import Problem
+from mdrgen.program.evidence import Certificate
+from mdrgen.program.sensors import SensorSpec
+from mdrgen.program.settings import Agent, Radio
+from mdrgen.project.deployment.deployment import Deployment
 from tests.common.by_hand import hand_built
 
 STRICT = ["-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Wundef", "-Werror"]

@@ -7,10 +7,10 @@ from dataclasses import replace
 from fractions import Fraction
 from math import floor
 
-from mdrgen.codegen import render
-from mdrgen.deployment.deployment import Conversion, SensorSpec
-from mdrgen.deployment.signals import HIGHEST, MOST_THRESHOLD, NO_VALUE, Signal
-from mdrgen.table.decode import decode
+from mdrgen.backend.codegen import render
+from mdrgen.backend.table.decode import decode
+from mdrgen.program.sensors import Conversion, SensorSpec
+from mdrgen.program.signals import HIGHEST, MOST_THRESHOLD, NO_VALUE, Signal
 from tests.codegen.builds import CROSS, tool
 from tests.common.raw_trees import build_from, random_thresholds, random_tree
 from tests.table.diagrams import OK, PROMISES, follow, problem_with, random_diagram

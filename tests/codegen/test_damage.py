@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 import mdrgen
-from mdrgen.build import Build, assembled, with_solution
-from mdrgen.codegen import render
-from mdrgen.codegen.step.view import step_of
-from mdrgen.table.controller import controller_diagram
-from mdrgen.table.diagram import DiagramBuilder
-from mdrgen.table.encode import encodings
+from mdrgen.backend.codegen import render
+from mdrgen.backend.codegen.step.view import step_of
+from mdrgen.backend.table.controller import controller_diagram
+from mdrgen.backend.table.encode import encodings
+from mdrgen.program.diagram import DiagramBuilder
+from mdrgen.project.build import Build, assembled, with_solution
 from tests.codegen.builds import CROSS, STRICT, run_main, tool, write_sources
 from tests.codegen.step_cases import CONTROLLER, derived_build, mixed_build, tree_build, write_all
 from tests.radio.fleets import rooms

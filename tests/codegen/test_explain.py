@@ -14,7 +14,7 @@ from mdrgen import (
     posterior,
     write_output,
 )
-from mdrgen.deployment.signals import NO_VALUE
+from mdrgen.program.signals import NO_VALUE
 from tests.codegen.builds import run_main, write_sources
 from tests.codegen.step_cases import (
     CONTROLLER,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mdrgen.deployment.deployment import Conversion
+from mdrgen.program.sensors import Conversion
 from tests.codegen.builds import STRICT, run_main, tool, write_sources
 from tests.common.raw_trees import build_from, random_thresholds, random_tree
 from tests.support import needs

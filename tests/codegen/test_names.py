@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mdrgen.codegen.names import agent_names, constant_names
-from mdrgen.codegen.text import commented
-from mdrgen.codegen.view import agent_views
-from mdrgen.model.network import Network
-from mdrgen.problem.problem import Problem, Sensor, Target
-from mdrgen.table.diagram import Diagram, Node
-from mdrgen.table.encode import encodings
+from mdrgen.backend.codegen.names import agent_names, constant_names
+from mdrgen.backend.codegen.text import commented
+from mdrgen.backend.codegen.view import agent_views
+from mdrgen.backend.table.encode import encodings
+from mdrgen.network.model.network import Network
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.program.diagram import Diagram, Node
+from mdrgen.program.settings import Target
 from tests.codegen.builds import CROSS, STRICT, build_of, run_main, tool, write_sources
 from tests.support import needs
 from tests.table.diagrams import variable

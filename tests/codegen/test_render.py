@@ -6,13 +6,14 @@ from decimal import Decimal
 
 import pytest
 
-from mdrgen.certify.certificate import AlarmRates
-from mdrgen.codegen import render
-from mdrgen.deployment.deployment import Conversion
-from mdrgen.model.network import Network
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
-from mdrgen.table.diagram import Diagram, Node
-from mdrgen.table.encode import encodings
+from mdrgen.backend.codegen import render
+from mdrgen.backend.table.encode import encodings
+from mdrgen.network.model.network import Network
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.program.diagram import Diagram, Node
+from mdrgen.program.evidence import AlarmRates
+from mdrgen.program.sensors import Conversion
+from mdrgen.program.settings import Settings, Target
 from tests.codegen.builds import best_build, build_of, run_main, solution_of, write_sources
 from tests.support import needs
 from tests.table.diagrams import problem_with, variable

@@ -6,9 +6,9 @@ from statistics import mean
 import numpy as np
 import pytest
 
-from mdrgen.codegen import render
-from mdrgen.codegen.step.view import step_of
-from mdrgen.deployment.signals import HIGHEST, NO_VALUE, Signal
+from mdrgen.backend.codegen import render
+from mdrgen.backend.codegen.step.view import step_of
+from mdrgen.program.signals import HIGHEST, NO_VALUE, Signal
 from tests.codegen.builds import CROSS, STRICT, run_main, tool
 from tests.codegen.step_cases import (
     CONTROLLER,

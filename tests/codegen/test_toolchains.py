@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
+from mdrgen.backend.table.encode import encodings
 from mdrgen.cli.summary import summary
-from mdrgen.deployment.deployment import Conversion
-from mdrgen.table.diagram import Diagram, Node
-from mdrgen.table.encode import encodings
+from mdrgen.program.diagram import Diagram, Node
+from mdrgen.program.sensors import Conversion
 from tests.codegen.builds import (
     CROSS,
     STRICT,

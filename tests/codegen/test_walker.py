@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from mdrgen.problem.problem import Settings
-from mdrgen.table.diagram import Diagram, DiagramBuilder, Node
-from mdrgen.table.encode import encodings
+from mdrgen.backend.table.encode import encodings
+from mdrgen.program.diagram import Diagram, DiagramBuilder, Node
+from mdrgen.program.settings import Settings
 from tests.codegen.builds import best_build, numbered_build, run_main, write_sources
 from tests.support import needs
 from tests.table.diagrams import (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyagrum
 
-from mdrgen.model.network import Network
+from mdrgen.network.model.network import Network
 
 
 def to_pyagrum(network: Network) -> Any:

@@ -12,15 +12,15 @@ from unittest.mock import patch
 
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints
-from mdrgen.build import Mote
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import network_deployment
-from mdrgen.output import write_output
-from mdrgen.problem.problem import Settings
-from mdrgen.problem.reference import grid_readings, tabulate
-from mdrgen.verify.agents import c_agents
-from mdrgen.verify.measure import MeasuredCall, decide_call
+from mdrgen.check.verify.agents import c_agents
+from mdrgen.check.verify.measure import MeasuredCall, decide_call
+from mdrgen.common.arrays import Floats, Ints
+from mdrgen.network.problem.reference import grid_readings, tabulate
+from mdrgen.program.settings import Settings
+from mdrgen.project.build import Mote
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import network_deployment
+from mdrgen.project.output import write_output
 from tests.common.networks import Case
 
 SETTINGS = Settings()

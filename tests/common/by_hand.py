@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mdrgen.build import Build, assembled
+from mdrgen.project.build import Build, assembled
 
 
 def hand_built(deployment, parts):

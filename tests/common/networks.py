@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mdrgen.arrays import Floats
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
+from mdrgen.common.arrays import Floats
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.program.settings import Settings, Target
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 """Public networks and logs, beside the checkout. Benchmarks run on their own where it is absent."""
@@ -101,7 +102,7 @@ class Case:
 
 def reference_cases() -> Iterator[Case]:
     """The cases of shared/benchmarks/cases.tsv, if that file is there."""
-    from mdrgen.formats import read_network
+    from mdrgen.network.formats import read_network
 
     listing = SHARED / "benchmarks" / "cases.tsv"
     if listing.exists():

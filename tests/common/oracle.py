@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from mdrgen.arrays import Bools, Floats, Ints
+from mdrgen.common.arrays import Bools, Floats, Ints
 from mdrgen.program.interpreter import Decisions, Status
 from tests.common.least_cost import can_be_kept, limit_rows
 from tests.common.random_models import Keys, RandomModel

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mdrgen.deployment import load_deployment
-from mdrgen.deployment.deployment import Deployment
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.deployment.deployment import Deployment
 
 PROMISES = {
     "bound": "bound = 0.05",

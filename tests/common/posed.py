@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from mdrgen.deployment.deployment import Deployment
-from mdrgen.deployment.problems import posed_problems
-from mdrgen.problem.problem import Problem
+from mdrgen.network.problem.problem import Problem
+from mdrgen.project.deployment.deployment import Deployment
+from mdrgen.project.deployment.problems import posed_problems
 
 
 def problems(deployment: Deployment) -> Iterator[Problem | None]:

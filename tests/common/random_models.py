@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 import tomlkit
 
-from mdrgen.formats import write_bif
-from mdrgen.model.inference import posterior
-from mdrgen.model.network import Network, Variable
+from mdrgen.network.formats import write_bif
+from mdrgen.network.model.inference import posterior
+from mdrgen.network.model.network import Network, Variable
 from tests.common.networks import detectors, grid, pipeline, random_network
 
 T = TypeVar("T")

@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdrgen.build import Build, Solution
-from mdrgen.certify.certificate import Certificate
-from mdrgen.deployment.deployment import Agent, Conversion, Deployment, Radio, SensorSpec
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
-from mdrgen.table.diagram import Diagram, DiagramBuilder, Node, Ref
-from mdrgen.table.encode import encodings
+from mdrgen.backend.table.compiled import Solution
+from mdrgen.backend.table.encode import encodings
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.program.diagram import Diagram, DiagramBuilder, Node, Ref
+from mdrgen.program.evidence import Certificate
+from mdrgen.program.sensors import Conversion, SensorSpec
+from mdrgen.program.settings import Agent, Radio, Settings, Target
+from mdrgen.project.build import Build
+from mdrgen.project.deployment.deployment import Deployment
 from tests.common.by_hand import hand_built
 
 STATES = 8

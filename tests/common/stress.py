@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from mdrgen.arrays import Ints
-from mdrgen.build import Build
-from mdrgen.compiler import solve
-from mdrgen.deployment import load_deployment
-from mdrgen.deployment.deployment import Deployment
-from mdrgen.errors import MdrgenError, PromiseError
-from mdrgen.output import write_output
+from mdrgen.check.verify.host import HostRunner, load_output
+from mdrgen.check.verify.run import check_on_host
+from mdrgen.common.arrays import Ints
+from mdrgen.common.errors import MdrgenError, PromiseError
 from mdrgen.program.interpreter import Decisions
-from mdrgen.verify.host import HostRunner, load_output
-from mdrgen.verify.run import check_on_host
+from mdrgen.project.build import Build
+from mdrgen.project.compiler import solve
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.deployment.deployment import Deployment
+from mdrgen.project.output import write_output
 from tests.common.by_hand import hand_built
 from tests.common.oracle import Oracle, WrongError, require
 from tests.common.posed import problems

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mdrgen.arrays import Floats
+from mdrgen.common.arrays import Floats
 
 
 @dataclass(frozen=True)

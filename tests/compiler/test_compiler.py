@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from mdrgen import compile_deployment, compiler, load_deployment
-from mdrgen.codegen import render
-from mdrgen.errors import CheckError, PromiseError
-from mdrgen.problem.problem import Settings, Target
-from mdrgen.search import Found, search
+from mdrgen import compile_deployment, load_deployment
+from mdrgen.backend.codegen import render
+from mdrgen.common.errors import CheckError, PromiseError
+from mdrgen.network.search import Found, search
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project import compiler
 from tests.support import ROOT, random_problem, run
 
 BUILDING = ROOT / "examples" / "building" / "mdrgen.toml"

@@ -6,12 +6,14 @@ from hashlib import sha256
 
 import pytest
 
-from mdrgen import check_output, compile_deployment, compiler, read_output, write_output
-from mdrgen.deployment.fingerprint import fingerprint
-from mdrgen.model.network import Network
-from mdrgen.output import reuse
-from mdrgen.output.record import RECORD
-from mdrgen.problem.problem import Problem, Settings
+from mdrgen import check_output, compile_deployment, read_output, write_output
+from mdrgen.network.model.network import Network
+from mdrgen.network.problem.problem import Problem
+from mdrgen.program.settings import Settings
+from mdrgen.project import compiler
+from mdrgen.project.deployment.fingerprint import fingerprint
+from mdrgen.project.output import reuse
+from mdrgen.project.output.record import RECORD
 from tests.deployment.sites import load_site
 from tests.output.test_folder import contents
 from tests.support import random_problem

@@ -1,6 +1,6 @@
 """A small fire model, and deployments of it."""
 
-from mdrgen.deployment import load_deployment
+from mdrgen.project.deployment import load_deployment
 
 FIRE = """
 variable fire(room).

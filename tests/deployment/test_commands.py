@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from mdrgen.cli import console
 from mdrgen.cli.main import main
 from mdrgen.cli.options import split_names
-from mdrgen.query import query_model
+from mdrgen.project.query import query_model
 from tests.deployment.sites import grid_edits, write_site
 from tests.support import SHARED, needs_shared, run
 

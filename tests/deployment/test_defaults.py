@@ -6,7 +6,7 @@ import pytest
 
 from mdrgen import InputError, compile_deployment, load_deployment, query_model
 from mdrgen.cli.summary import summary
-from mdrgen.model.inference import posterior
+from mdrgen.network.model.inference import posterior
 from tests.common.posed import problems
 
 BIF = """

@@ -7,12 +7,12 @@ from decimal import Decimal
 
 import pytest
 
-from mdrgen.deployment import input_files, load_deployment, load_model
-from mdrgen.deployment.deployment import Agent, Conversion, Radio, SensorSpec
-from mdrgen.deployment.lines import line_of
-from mdrgen.errors import InputError
-from mdrgen.problem.problem import Settings, Target
-from mdrgen.query import query_model
+from mdrgen.common.errors import InputError
+from mdrgen.program.sensors import Conversion, SensorSpec
+from mdrgen.program.settings import Agent, Radio, Settings, Target
+from mdrgen.project.deployment import input_files, load_deployment, load_model
+from mdrgen.project.deployment.lines import line_of
+from mdrgen.project.query import query_model
 from tests.deployment.sites import DOORS, ROOMS, SITE, load_site, write_site
 
 PEERS = 'peers = "adjacent(R)"'

@@ -10,9 +10,9 @@ import pytest
 import tomlkit
 
 import mdrgen
+from mdrgen.check.verify.host import load_output
 from mdrgen.program.evidence import Measured, MeasuredClass
 from mdrgen.program.signals import NO_VALUE
-from mdrgen.verify.host import load_output
 from tests.support import run
 
 TEXT = """period = "10s"

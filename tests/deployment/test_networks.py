@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from mdrgen.deployment import load_deployment, network_deployment
-from mdrgen.deployment.states import false_first
-from mdrgen.errors import InputError
-from mdrgen.formats import write_bif
-from mdrgen.model.inference import posterior
-from mdrgen.model.network import Count, Network, Variable
-from mdrgen.problem.problem import Target
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import write_bif
+from mdrgen.network.model.inference import posterior
+from mdrgen.network.model.network import Count, Network, Variable
+from mdrgen.program.settings import Target
+from mdrgen.project.deployment import load_deployment, network_deployment
+from mdrgen.project.deployment.states import false_first
 
 SEEN = np.array([[0.9, 0.1], [0.3, 0.7]])
 NETWORK = Network.of(

@@ -7,13 +7,14 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mdrgen.deployment import network_deployment
-from mdrgen.deployment.deployment import Agent, Deployment, Radio, SensorSpec
-from mdrgen.deployment.fingerprint import fingerprint
-from mdrgen.deployment.shape import canonical_order
-from mdrgen.errors import TooLargeError
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import Settings, Target
+from mdrgen.common.errors import TooLargeError
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.program.sensors import SensorSpec
+from mdrgen.program.settings import Agent, Radio, Settings, Target
+from mdrgen.project.deployment import network_deployment
+from mdrgen.project.deployment.deployment import Deployment
+from mdrgen.project.deployment.fingerprint import fingerprint
+from mdrgen.project.deployment.shape import canonical_order
 from tests.common.posed import problems
 from tests.deployment.sites import DOORS, grid_edits, load_site
 from tests.support import random_network

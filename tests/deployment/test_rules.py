@@ -3,7 +3,7 @@
 import pytest
 
 from mdrgen import compile_deployment, load_deployment
-from mdrgen.errors import InputError, PromiseError
+from mdrgen.common.errors import InputError, PromiseError
 
 MODEL = """
 variable leak. variable wet: yes, no. variable hum.

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from mdrgen.errors import InputError
+from mdrgen.common.errors import InputError
 from tests.docs.pages import PAGES, anchors, blocks, links, page_id
 from tests.docs.reader import follow
 from tests.docs.shown import shows

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdrgen.problem.problem import SharedCost, Target
-from mdrgen.table.diagram import answer_index
+from mdrgen.network.problem.problem import SharedCost
+from mdrgen.program.diagram import answer_index
+from mdrgen.program.settings import Target
 from tests.common.least_cost import least_cost, limit_rows
 from tests.search.brute import cost_of, worlds
 from tests.support import random_problem

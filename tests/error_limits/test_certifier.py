@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.certify import certify
-from mdrgen.certify.error_rates import certify_error_rates, measure_error_rates
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError
-from mdrgen.search.lagrangian import candidates
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node
-from mdrgen.table.encode import encodings
-from mdrgen.table.silence import limited
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import encodings
+from mdrgen.backend.table.silence import limited
+from mdrgen.common.errors import CheckError
+from mdrgen.network.certify import certify
+from mdrgen.network.certify.error_rates import certify_error_rates, measure_error_rates
+from mdrgen.network.search.lagrangian import candidates
+from mdrgen.program.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node
+from mdrgen.project.compiler import solve
 from tests.error_limits.problems import joint_of, small_problem, walked
 
 
@@ -32,7 +32,7 @@ def random_diagram(problem, rng):
 @pytest.mark.parametrize("seed", range(1, 16, 2))
 def test_rates_and_cost_are_those_of_brute_force(seed, by_path, monkeypatch):
     if by_path:
-        monkeypatch.setattr("mdrgen.certify.error_rates.common_causes", lambda *_: None)
+        monkeypatch.setattr("mdrgen.network.certify.error_rates.common_causes", lambda *_: None)
     problem = small_problem(seed).with_settings(most_silent=[None, 0, 1][seed % 3])
     for diagram in (random_diagram(problem, np.random.default_rng(n)) for n in range(3)):
         certificate, (rates, cost) = measure_error_rates(problem, diagram), walked(problem, diagram)

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import mdrgen
 from mdrgen.cli.main import main
-from mdrgen.text import percentage
+from mdrgen.common.text import percentage
 from tests.support import run
 
 MODEL = """variable fire.

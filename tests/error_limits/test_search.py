@@ -6,17 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.compiler import solve
-from mdrgen.errors import PromiseError
-from mdrgen.model.inference import posterior
-from mdrgen.model.sampling import sample
-from mdrgen.problem.problem import Sensor, Settings, Target
-from mdrgen.progress import quiet
-from mdrgen.search import advice
-from mdrgen.search.lagrangian.prediction import Predictor
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import answer_index
-from mdrgen.table.walk import walk
+from mdrgen.backend.table.decode import decode
+from mdrgen.common.errors import PromiseError
+from mdrgen.common.progress import quiet
+from mdrgen.network.model.inference import posterior
+from mdrgen.network.model.sampling import sample
+from mdrgen.network.problem.problem import Sensor
+from mdrgen.network.search import advice
+from mdrgen.network.search.lagrangian.prediction import Predictor
+from mdrgen.program.diagram import answer_index
+from mdrgen.program.settings import Settings, Target
+from mdrgen.program.walk import walk
+from mdrgen.project.compiler import solve
 from tests.common.stress import outcomes
 from tests.error_limits.problems import least_possible, small_problem, walked
 from tests.large.families import chain, detectors, flag, posed
@@ -107,7 +108,9 @@ def test_past_listing_the_certified_rates_are_those_of_sampled_worlds(problem):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_junction_tree_predicts_each_sensor_as_plain_inference_does(seed, monkeypatch):
-    monkeypatch.setattr("mdrgen.search.lagrangian.prediction.common_causes", lambda *_: None)
+    monkeypatch.setattr(
+        "mdrgen.network.search.lagrangian.prediction.common_causes", lambda *_: None
+    )
     problem = whole(random_problem(seed, sensors=6, zeros=0.0))
     names, predictor = [sensor.variable for sensor in problem.sensors], Predictor(problem)
     readings, known = np.array([[1, -2, -1, 0, -2, -2]]), {names[0]: 1, names[3]: 0}

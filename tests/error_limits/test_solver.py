@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.errors import MdrgenError
-from mdrgen.search.lagrangian import program
-from mdrgen.search.lagrangian.program import LinearProgram
+from mdrgen.common.errors import MdrgenError
+from mdrgen.network.search.lagrangian import program
+from mdrgen.network.search.lagrangian.program import LinearProgram
 
 BESIDE_A_CALLER = """
 import highspy
-from mdrgen.search.lagrangian.program import LinearProgram
+from mdrgen.network.search.lagrangian.program import LinearProgram
 
 def theirs():
     highs = highspy.Highs()

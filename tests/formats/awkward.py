@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdrgen.model.network import Network, Variable
+from mdrgen.network.model.network import Network, Variable
 
 NAMES = [
     *("hears(ann,lab)", "hears_ann_lab", "hears_ann_lab_2", "t(a_b,c)", "t(a,b_c)", "Heat", "heat"),

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.formats import read_network
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import read_network
 
 STATES = {"dust": ("no", "yes"), "load": ("low", "mid", "high"), "wear": ("ok", "worn")}
 WEAR = [[[0.9, 0.1], [0.8, 0.2], [0.7, 0.3]], [[0.6, 0.4], [0.45, 0.55], [0.05, 0.95]]]

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.formats import as_network, read_network, write_bif
-from mdrgen.formats.objects import from_pgmpy
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import as_network, read_network, write_bif
+from mdrgen.network.formats.objects import from_pgmpy
 from tests.formats.awkward import assert_same_but_for_names, awkward_network
 from tests.formats.samples import STATES, WEAR
 

@@ -5,10 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.formats import as_network, read_network, write_bif
-from mdrgen.formats.objects import from_pyagrum
-from mdrgen.model.network import Network, Variable
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import as_network, read_network, write_bif
+from mdrgen.network.formats.objects import from_pyagrum
+from mdrgen.network.model.network import Network, Variable
 from tests.formats.awkward import assert_same_but_for_names, awkward_network
 
 gum = pytest.importorskip("pyagrum")

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.formats import as_network, is_network_file, read_network
-from mdrgen.model.inference import marginals
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import as_network, is_network_file, read_network
+from mdrgen.network.model.inference import marginals
 from tests.formats.samples import BIF, SAMPLES, STATES, WEAR, XDSL, assert_same, edited, load
 from tests.support import SHARED, needs_shared
 
@@ -156,11 +156,18 @@ def test_as_network_takes_paths_and_networks(tmp_path):
 
 def test_reading_bif_imports_no_other_reader_or_library(tmp_path):
     load(tmp_path, "a.bif", BIF)
-    code = "import sys, mdrgen.formats as f; f.as_network(sys.argv[1]); print(*sys.modules)"
+    code = "import sys, mdrgen.network.formats as f; f.as_network(sys.argv[1]); print(*sys.modules)"
     command = [sys.executable, "-c", code, tmp_path / "a.bif"]
     imported = set(subprocess.check_output(command, text=True).split())
-    assert "mdrgen.formats.bif" in imported
-    assert not imported & {"mdrgen.formats.xdsl", "pyexpat", "lark", "pgmpy", "pyagrum", "numba"}
+    assert "mdrgen.network.formats.bif" in imported
+    assert not imported & {
+        "mdrgen.network.formats.xdsl",
+        "pyexpat",
+        "lark",
+        "pgmpy",
+        "pyagrum",
+        "numba",
+    }
 
 
 @needs_shared

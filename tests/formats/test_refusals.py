@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from mdrgen import limits
-from mdrgen.errors import InputError
+from mdrgen.common import limits
+from mdrgen.common.errors import InputError
 from tests.formats.samples import BIF, SAMPLES, edited, load, refusal
 
 BIF_FAULTS = [

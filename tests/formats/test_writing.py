@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from mdrgen.formats import bif_writer, write_bif
-from mdrgen.model.inference import posterior
-from mdrgen.model.network import Count, Network, Variable
+from mdrgen.network.formats import bif_writer, write_bif
+from mdrgen.network.model.inference import posterior
+from mdrgen.network.model.network import Count, Network, Variable
 from tests.common.networks import pipeline
 from tests.formats.awkward import awkward_network
 from tests.formats.samples import assert_same, load

@@ -2,10 +2,10 @@
 
 import pytest
 
-from mdrgen.analysis import situations
-from mdrgen.certify import sampled as certifier
-from mdrgen.search.risk import trees as risk
-from mdrgen.search.scores import risky as scores
+from mdrgen.network.analysis import situations
+from mdrgen.network.certify import sampled as certifier
+from mdrgen.network.search.risk import trees as risk
+from mdrgen.network.search.scores import risky as scores
 
 
 @pytest.fixture(autouse=True)
@@ -20,4 +20,4 @@ def less_work(monkeypatch):
 @pytest.fixture
 def any_answers(monkeypatch):
     """For tests that certify a diagram whose answers no search has calibrated."""
-    monkeypatch.setattr("mdrgen.certify.calibration._check", lambda *_: None)
+    monkeypatch.setattr("mdrgen.network.certify.calibration._check", lambda *_: None)

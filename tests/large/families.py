@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.evaluate.answers import answer_table, broken
-from mdrgen.model.network import Count, Network, Variable
-from mdrgen.problem.problem import Peer, Problem, Sensor, Settings, Target
-from mdrgen.problem.reference import draw, evaluate
-from mdrgen.table.walk import walk
+from mdrgen.network.evaluate.answers import broken
+from mdrgen.network.model.network import Count, Network, Variable
+from mdrgen.network.problem.problem import Peer, Problem, Sensor
+from mdrgen.network.problem.reference import draw, evaluate
+from mdrgen.program.interpreter import answer_table
+from mdrgen.program.settings import Settings, Target
+from mdrgen.program.walk import walk
 
 SETTINGS = [
     Settings(),

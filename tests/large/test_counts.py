@@ -6,23 +6,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.analysis.counts import Counts, counts_of
-from mdrgen.analysis.symmetry import groups_of
-from mdrgen.certify.counted import certify_counted
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.structure import check_structure
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError, PromiseError
-from mdrgen.model.network import Network
-from mdrgen.problem.problem import Settings, Target
-from mdrgen.problem.reference import tabulate
-from mdrgen.progress import quiet
-from mdrgen.search.counts import risky
-from mdrgen.search.counts.always import counted_candidates
-from mdrgen.search.enumerated.candidates import diagrams
-from mdrgen.search.enumerated.cells import cells_of
-from mdrgen.search.task import Task
-from mdrgen.table.diagram import IMPOSSIBLE, answer_ref
+from mdrgen.common.errors import CheckError, PromiseError
+from mdrgen.common.progress import quiet
+from mdrgen.network.analysis.counts import Counts, counts_of
+from mdrgen.network.analysis.symmetry import groups_of
+from mdrgen.network.certify.counted import certify_counted
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.certify.structure import check_structure
+from mdrgen.network.model.network import Network
+from mdrgen.network.problem.reference import tabulate
+from mdrgen.network.search.counts import risky
+from mdrgen.network.search.counts.always import counted_candidates
+from mdrgen.network.search.enumerated.candidates import diagrams
+from mdrgen.network.search.enumerated.cells import cells_of
+from mdrgen.network.search.task import Task
+from mdrgen.program.diagram import IMPOSSIBLE, answer_ref
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project.compiler import solve
 from tests.large.families import SETTINGS, assert_same, detectors, flag, posed, symmetric, witnesses
 
 KINDS = ["classes", "failing", "private", "combined", "peers", "one reply"]

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.analysis.ranges import ranges_of
-from mdrgen.certify.crosscheck import check_ranges
-from mdrgen.certify.large import certify_bounded
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError, TooLargeError
-from mdrgen.problem.problem import Settings
-from mdrgen.problem.reference import grid_readings, tabulate
-from mdrgen.search.bounded import by_swing
-from mdrgen.table.decode import decode
+from mdrgen.backend.table.decode import decode
+from mdrgen.common.errors import CheckError, TooLargeError
+from mdrgen.network.analysis.ranges import ranges_of
+from mdrgen.network.certify.crosscheck import check_ranges
+from mdrgen.network.certify.large import certify_bounded
+from mdrgen.network.problem.reference import grid_readings, tabulate
+from mdrgen.network.search.bounded import by_swing
+from mdrgen.program.settings import Settings
+from mdrgen.project.compiler import solve
 from tests.large.families import chain, detectors, failure_rates, flag, posed
 from tests.support import random_problem
 
@@ -74,8 +74,8 @@ def test_limits_that_are_too_narrow_do_not_pass():
 
 
 def test_limits_are_given_up_once_they_take_too_much_work(monkeypatch):
-    monkeypatch.setattr("mdrgen.analysis.ranges._MOST_WORK", 100)
-    monkeypatch.setattr("mdrgen.analysis.ranges._ALLOWANCE", 0)
+    monkeypatch.setattr("mdrgen.network.analysis.ranges._MOST_WORK", 100)
+    monkeypatch.setattr("mdrgen.network.analysis.ranges._ALLOWANCE", 0)
     with pytest.raises(TooLargeError):
         ranges_of(chain(30, Settings()), [15])
 

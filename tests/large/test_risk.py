@@ -10,28 +10,29 @@ from math import comb
 import numpy as np
 import pytest
 
-from mdrgen.analysis.ranges import part_of
-from mdrgen.analysis.situations import samples, shares, situations
-from mdrgen.certify import certify
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.large import certify_large
-from mdrgen.certify.sampled import certify_sampled
-from mdrgen.certify.structure import check_structure
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError, GaveUpError, PromiseError
-from mdrgen.model.inference import posterior
-from mdrgen.model.network import Network
-from mdrgen.problem.problem import Peer, Settings, Target
-from mdrgen.problem.reference import grid_readings, tabulate
+from mdrgen.backend.table.decode import decode
+from mdrgen.common.errors import CheckError, GaveUpError, PromiseError
+from mdrgen.network.analysis.ranges import part_of
+from mdrgen.network.analysis.situations import samples, shares, situations
+from mdrgen.network.certify import certify
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.certify.large import certify_large
+from mdrgen.network.certify.sampled import certify_sampled
+from mdrgen.network.certify.structure import check_structure
+from mdrgen.network.model.inference import posterior
+from mdrgen.network.model.network import Network
+from mdrgen.network.problem.problem import Peer
+from mdrgen.network.problem.reference import grid_readings, tabulate
+from mdrgen.network.search.extremes import never_failing_costs_more
+from mdrgen.network.search.risk import dataset as rows
+from mdrgen.network.search.risk.trees import grown_candidates
+from mdrgen.network.search.scores.risky import running_scores
+from mdrgen.network.search.task import Task
+from mdrgen.program.diagram import IMPOSSIBLE, Diagram, Node, answer_ref
+from mdrgen.program.settings import Settings, Target
 from mdrgen.program.significance import upper_limit
-from mdrgen.search.extremes import never_failing_costs_more
-from mdrgen.search.risk import dataset as rows
-from mdrgen.search.risk.trees import grown_candidates
-from mdrgen.search.scores.risky import running_scores
-from mdrgen.search.task import Task
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, Node, answer_ref
-from mdrgen.table.walk import walk
+from mdrgen.program.walk import walk
+from mdrgen.project.compiler import solve
 from tests.large.families import SETTINGS, chain, detectors, failure_rates, flag, posed, witnesses
 from tests.support import random_problem
 
@@ -171,7 +172,7 @@ def test_each_answer_is_within_the_bound_of_the_probability_given_it(alike):
 @pytest.mark.parametrize("few_paths", [True, False])
 def test_every_proof_rejects_a_confident_answer_that_is_mostly_wrong(few_paths, monkeypatch):
     if not few_paths:
-        monkeypatch.setattr("mdrgen.certify.sampled.checked_by_inference", lambda *_: False)
+        monkeypatch.setattr("mdrgen.network.certify.sampled.checked_by_inference", lambda *_: False)
     diagram = Diagram((Node(0, (answer_ref(0), answer_ref(1))),), ((0,), (250,)), 0)
     for proof in (certify_enumerated, certify_large, partial(certify_sampled, attempt=0)):
         with pytest.raises(CheckError, match=r"answers 0.98 for x=true, .* probability is 0.[12]"):
@@ -335,7 +336,7 @@ def test_with_no_sensors_the_answer_is_the_prior(settings):
 
 
 def test_a_risk_is_neither_tried_nor_named_where_inference_is_too_slow_for_it(monkeypatch):
-    monkeypatch.setattr("mdrgen.analysis.situations._MOST_WORK", 1e4)
+    monkeypatch.setattr("mdrgen.network.analysis.situations._MOST_WORK", 1e4)
     with pytest.raises(PromiseError, match="too many samples") as refusal:
         solve(chain(30, Settings(risk=0.01), stay=(0.02, 0.95)))
     assert "risk =" not in refusal.value.message

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from mdrgen.analysis.odds import odds_of
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.large import certify_summed
-from mdrgen.compiler import solve
-from mdrgen.problem.problem import Settings
-from mdrgen.search.scores.always import scored_candidates
-from mdrgen.table.decode import decode
+from mdrgen.backend.table.decode import decode
+from mdrgen.network.analysis.odds import odds_of
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.certify.large import certify_summed
+from mdrgen.network.search.scores.always import scored_candidates
+from mdrgen.program.settings import Settings
+from mdrgen.project.compiler import solve
 from tests.large.families import assert_same, detectors, failure_rates
 
 

@@ -4,20 +4,21 @@ from dataclasses import replace
 
 import pytest
 
-from mdrgen.analysis.counts import counts_of
-from mdrgen.analysis.odds import odds_of
-from mdrgen.certify import certify
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.large import certify_summed
-from mdrgen.certify.structure import check_structure
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError
-from mdrgen.model.network import Network
-from mdrgen.problem.problem import Peer, Settings, Target
-from mdrgen.progress import quiet
-from mdrgen.search.counts.always import counted_candidates
-from mdrgen.search.scores.intervals import summed_candidates
-from mdrgen.table.decode import decode
+from mdrgen.backend.table.decode import decode
+from mdrgen.common.errors import CheckError
+from mdrgen.common.progress import quiet
+from mdrgen.network.analysis.counts import counts_of
+from mdrgen.network.analysis.odds import odds_of
+from mdrgen.network.certify import certify
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.certify.large import certify_summed
+from mdrgen.network.certify.structure import check_structure
+from mdrgen.network.model.network import Network
+from mdrgen.network.problem.problem import Peer
+from mdrgen.network.search.counts.always import counted_candidates
+from mdrgen.network.search.scores.intervals import summed_candidates
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project.compiler import solve
 from tests.large.families import (
     SETTINGS,
     assert_same,

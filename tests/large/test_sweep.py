@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.formats import write_bif
-from mdrgen.problem.problem import Settings
-from mdrgen.sweep import sweep
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import write_bif
+from mdrgen.program.settings import Settings
+from mdrgen.project.sweep import sweep
 from tests.large.families import detectors
 from tests.support import run
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mdrgen.logs.fit import measure
+from mdrgen.learn.fit import measure
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import tomllib
 import numpy as np
 import pytest
 
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import load_deployment
-from mdrgen.errors import InputError
-from mdrgen.logs.fit.run import fit_logs
+from mdrgen.common.errors import InputError
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.fit.run import fit_logs
 from tests.logs.samples import write_log
 from tests.support import ROOT, run
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.errors import InputError
+from mdrgen.common.errors import InputError
 from tests.support import needs
 
 pytestmark = needs("cc")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.errors import InputError, PromiseError
+from mdrgen.common.errors import InputError, PromiseError
 from tests.logs.samples import write_log
 
 ROWS = 3000

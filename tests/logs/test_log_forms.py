@@ -7,9 +7,9 @@ import duckdb
 import numpy as np
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.logs.read.log import read_log
-from mdrgen.logs.read.options import LogOptions
+from mdrgen.common.errors import InputError
+from mdrgen.learn.read.log import read_log
+from mdrgen.learn.read.options import LogOptions
 from tests.logs.test_reading import lines, log_of, values_of
 
 RECORDS = [

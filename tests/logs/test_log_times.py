@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import mdrgen
-from mdrgen.errors import InputError
-from mdrgen.logs.read.log import read_log
-from mdrgen.logs.read.options import LogOptions
+from mdrgen.common.errors import InputError
+from mdrgen.learn.read.log import read_log
+from mdrgen.learn.read.options import LogOptions
 from tests.logs.test_replay_time import DEPLOYMENT, SCHEMATA
 from tests.support import needs, run
 

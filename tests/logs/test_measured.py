@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.logs.fit import discover
+from mdrgen.learn.fit import discover
 from mdrgen.program.interpreter import Interpreter
 from tests.logs.samples import write_log
 from tests.support import run

@@ -3,10 +3,10 @@ from decimal import ROUND_HALF_UP, Decimal
 import numpy as np
 import pytest
 
-from mdrgen.deployment.deployment import Conversion
-from mdrgen.errors import InputError
-from mdrgen.logs.raw import choose_scale, to_raw, to_states
-from mdrgen.logs.read.log import read_log
+from mdrgen.common.errors import InputError
+from mdrgen.learn.raw import choose_scale, to_raw, to_states
+from mdrgen.learn.read.log import read_log
+from mdrgen.program.sensors import Conversion
 
 
 @pytest.mark.parametrize("scale", ["1", "100", "1000", "0.01", "16", "2.5"])

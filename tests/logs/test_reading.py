@@ -7,10 +7,10 @@ import tempfile
 import numpy as np
 import pytest
 
-from mdrgen import limits
-from mdrgen.errors import InputError
-from mdrgen.logs.read.log import UNKNOWN, read_log
-from mdrgen.logs.read.options import LogOptions
+from mdrgen.common import limits
+from mdrgen.common.errors import InputError
+from mdrgen.learn.read.log import UNKNOWN, read_log
+from mdrgen.learn.read.options import LogOptions
 from tests.support import SHARED, needs_shared
 
 CLEAN = """time,temp,light,state

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from mdrgen import fit_logs, load_deployment
-from mdrgen.errors import InputError
+from mdrgen.common.errors import InputError
 from tests.logs.samples import write_log
 from tests.support import ROOT
 

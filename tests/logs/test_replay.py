@@ -4,11 +4,11 @@ import json
 import numpy as np
 import pytest
 
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import load_deployment
-from mdrgen.errors import InputError
-from mdrgen.logs.replay.run import replay_log
-from mdrgen.output import write_output
+from mdrgen.check.replay.run import replay_log
+from mdrgen.common.errors import InputError
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.output import write_output
 from tests.logs.samples import write_log
 from tests.support import ROOT, needs, run
 

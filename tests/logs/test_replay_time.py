@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.logs.read.period import resampled
+from mdrgen.learn.read.period import resampled
 from tests.logs.samples import write_log
 from tests.support import needs, run
 

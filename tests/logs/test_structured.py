@@ -3,12 +3,12 @@ import re
 import numpy as np
 import pytest
 
-from mdrgen.deployment import load_deployment
-from mdrgen.errors import InputError
-from mdrgen.formats import write_bif
-from mdrgen.logs.fit.run import fit_logs
-from mdrgen.model.network import Network, Variable
-from mdrgen.model.sampling import sample
+from mdrgen.common.errors import InputError
+from mdrgen.network.formats import write_bif
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.model.sampling import sample
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.fit.run import fit_logs
 from mdrgen.schemata import read_schemata
 from tests.logs.samples import write_log
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.model.independence import (
+from mdrgen.common.errors import InputError
+from mdrgen.network.model.independence import (
     contextually_independent,
     contextually_pseudo_independent,
     d_separated,
     pseudo_independent,
     pseudo_independent_by_ratio,
 )
-from mdrgen.model.network import Network, Variable
+from mdrgen.network.model.network import Network, Variable
 from tests.support import random_network
 
 # With the mode off, y does not move x from 0.3. With it on, y moves x from 0.5 to 0.4 or 0.6.

@@ -9,13 +9,13 @@ import numpy as np
 import pyagrum
 import pytest
 
-from mdrgen.errors import InputError, TooLargeError
-from mdrgen.formats import read_network
-from mdrgen.model.combinations import tabular
-from mdrgen.model.independence import d_separated
-from mdrgen.model.inference import log_joint, log_joint_rows, marginals, posterior
-from mdrgen.model.network import Count, Network, Variable
-from mdrgen.model.sampling import sample
+from mdrgen.common.errors import InputError, TooLargeError
+from mdrgen.network.formats import read_network
+from mdrgen.network.model.combinations import tabular
+from mdrgen.network.model.independence import d_separated
+from mdrgen.network.model.inference import log_joint, log_joint_rows, marginals, posterior
+from mdrgen.network.model.network import Count, Network, Variable
+from mdrgen.network.model.sampling import sample
 from tests.common.agrum import to_pyagrum
 from tests.support import SHARED, needs_shared, random_network
 

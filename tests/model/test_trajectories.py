@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from mdrgen.model.inference import posterior
-from mdrgen.model.network import Count, Network, Variable
-from mdrgen.model.time import after_any_round, long_run, previous
-from mdrgen.model.trajectories import Trajectory, relaxation_rounds
+from mdrgen.network.model.inference import posterior
+from mdrgen.network.model.network import Count, Network, Variable
+from mdrgen.network.model.time import after_any_round, long_run, previous
+from mdrgen.network.model.trajectories import Trajectory, relaxation_rounds
 
 TWO, THREE = ("no", "yes"), ("low", "mid", "high")
 

@@ -14,17 +14,19 @@ from types import MappingProxyType
 import numpy as np
 import pytest
 
-from mdrgen.build import Build, Mote
-from mdrgen.codegen import render
-from mdrgen.deployment.deployment import Conversion, Deployment
-from mdrgen.errors import InputError
-from mdrgen.model.network import Count, Network, Variable
-from mdrgen.output import check_output, read_output, replace_file, write_output
-from mdrgen.output.record import RECORD
-from mdrgen.problem.problem import Peer, Problem, Settings
+from mdrgen.backend.codegen import render
+from mdrgen.backend.table.encode import encodings
+from mdrgen.common.errors import InputError
+from mdrgen.network.model.network import Count, Network, Variable
+from mdrgen.network.problem.problem import Peer, Problem
+from mdrgen.program.diagram import Diagram, Node
 from mdrgen.program.program import Program
-from mdrgen.table.diagram import Diagram, Node
-from mdrgen.table.encode import encodings
+from mdrgen.program.sensors import Conversion
+from mdrgen.program.settings import Settings
+from mdrgen.project.build import Build, Mote
+from mdrgen.project.deployment.deployment import Deployment
+from mdrgen.project.output import check_output, read_output, replace_file, write_output
+from mdrgen.project.output.record import RECORD
 from tests.codegen.builds import build_of, solution_of
 from tests.support import ROOT, random_problem
 from tests.table.diagrams import problem_with

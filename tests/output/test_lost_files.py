@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from mdrgen.cli.main import main
-from mdrgen.output import check_output, write_output
-from mdrgen.output.atomic import locked
+from mdrgen.project.output import check_output, write_output
+from mdrgen.project.output.atomic import locked
 from tests.output.test_folder import contents, fleet
 
 MODEL = """

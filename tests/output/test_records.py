@@ -8,9 +8,9 @@ import msgspec
 import pytest
 
 import mdrgen
-from mdrgen.build import FORMAT
-from mdrgen.output import records
-from mdrgen.output.stored import stored
+from mdrgen.backend.table.compiled import FORMAT
+from mdrgen.project.output import records
+from mdrgen.project.output.stored import stored
 
 HERE = Path(__file__).parent
 PINNED = HERE / f"format_{FORMAT}.txt"

@@ -6,10 +6,10 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mdrgen.errors import InputError, TooLargeError
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import SILENT, Peer, Problem, Sensor, Settings, Target
-from mdrgen.problem.reference import (
+from mdrgen.common.errors import InputError, TooLargeError
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Peer, Problem, Sensor
+from mdrgen.network.problem.reference import (
     channel_outcomes,
     draw,
     enumerable,
@@ -18,6 +18,8 @@ from mdrgen.problem.reference import (
     grid_shape,
     tabulate,
 )
+from mdrgen.program.sensors import SILENT
+from mdrgen.program.settings import Settings, Target
 from tests.support import random_problem
 
 

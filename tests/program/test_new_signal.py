@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.deployment.sensors import SENSOR_KEYS
 from mdrgen.program.signals import HIGHEST, KINDS, SignalKind
+from mdrgen.project.deployment.sensors import SENSOR_KEYS
 from tests.codegen.builds import run_main
 from tests.codegen.test_explain import RECORDER
 from tests.logs.samples import write_log
@@ -50,7 +50,7 @@ def compiled(tmp_path, monkeypatch):
             return np.clip(raw[0] + raw[1], -HIGHEST, HIGHEST)
 
     # This list is made from KINDS on import, and so has a class that is written in signals.py.
-    monkeypatch.setattr("mdrgen.deployment.sensors.SENSOR_KEYS", (*SENSOR_KEYS, *KINDS))
+    monkeypatch.setattr("mdrgen.project.deployment.sensors.SENSOR_KEYS", (*SENSOR_KEYS, *KINDS))
 
     def compiled(name, text=DEPLOYMENT):
         (tmp_path / "d.toml").write_text(text)

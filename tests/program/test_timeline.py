@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from mdrgen.build import shared_tables
 from mdrgen.program.timeline import Timeline, TimelineTally
+from mdrgen.project.build import shared_tables
 from mdrgen.report.model.example_run import example_run
 from tests.verify.deployments import controller
 

@@ -2,7 +2,7 @@
 
 import json
 
-from mdrgen.codegen import render
+from mdrgen.backend.codegen import render
 from tests.codegen.builds import STRICT, tool
 from tests.verify.deployments import compiled
 

@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 
 import mdrgen
-from mdrgen.verify.compilers import build_library
+from mdrgen.check.verify.compilers import build_library
 from tests.output.test_released_folders import HERE
 from tests.radio.fleets import MODEL, ROOMS
 from tests.radio.test_protocol import ACCEPTED, MALFORMED, OK, WAITING, Mote, ffi

@@ -4,10 +4,10 @@ import pytest
 
 from benchmarks.fleet import write_grid
 from mdrgen import load_deployment
-from mdrgen.compiler import solve_posed
-from mdrgen.deployment.problems import posed_problems
-from mdrgen.problem.requests import UNSPLIT
-from mdrgen.search.requests import splits
+from mdrgen.network.problem.requests import UNSPLIT
+from mdrgen.network.search.requests import splits
+from mdrgen.project.compiler import solve_posed
+from mdrgen.project.deployment.problems import posed_problems
 
 
 def rooms(tmp_path, temp_cost=4):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mdrgen.errors import InputError
+from mdrgen.common.errors import InputError
 from tests.codegen.builds import tool
 from tests.verify.deployments import LEAK, PUMP, compiled, written
 

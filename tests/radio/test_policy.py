@@ -6,16 +6,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mdrgen import limits
-from mdrgen.codegen import render
-from mdrgen.deployment.deployment import Agent, Deployment, Radio, SensorSpec
-from mdrgen.errors import InputError
-from mdrgen.model.network import Network, Variable
-from mdrgen.output import write_output
-from mdrgen.problem.problem import Peer, Problem, Sensor, Settings, Target
-from mdrgen.radio.policy import needed_requests, policy
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, answer_ref
-from mdrgen.table.encode import encodings
+from mdrgen.backend.codegen import render
+from mdrgen.backend.radio.policy import needed_requests, policy
+from mdrgen.backend.table.encode import encodings
+from mdrgen.common import limits
+from mdrgen.common.errors import InputError
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Peer, Problem, Sensor
+from mdrgen.program.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, answer_ref
+from mdrgen.program.sensors import SensorSpec
+from mdrgen.program.settings import Agent, Radio, Settings, Target
+from mdrgen.project.deployment.deployment import Deployment
+from mdrgen.project.output import write_output
 from tests.codegen.builds import solution_of
 from tests.common.by_hand import hand_built
 from tests.radio.fleets import MODEL, NAMES, OTHERS, ROOMS, manifest_of, mixed, rooms

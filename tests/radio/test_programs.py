@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mdrgen.files import shipped
-from mdrgen.verify.compilers import SANITIZERS
-from mdrgen.verify.host import load_output
-from mdrgen.verify.image import build_image
-from mdrgen.verify.simulators import run_jobs
-from mdrgen.verify.targets import TARGETS
+from mdrgen.check.verify.compilers import SANITIZERS
+from mdrgen.check.verify.host import load_output
+from mdrgen.check.verify.image import build_image
+from mdrgen.check.verify.simulators import run_jobs
+from mdrgen.check.verify.targets import TARGETS
+from mdrgen.common.files import shipped
 from tests.codegen.builds import CROSS, STRICT, tool
 from tests.radio.fleets import (
     HALL,

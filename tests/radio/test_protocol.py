@@ -5,8 +5,8 @@ import struct
 import pytest
 from cffi import FFI
 
-from mdrgen.radio import wire
-from mdrgen.verify.compilers import build_library
+from mdrgen.backend.radio import wire
+from mdrgen.check.verify.compilers import build_library
 from tests.radio.fleets import DEN, DESK, HALL, LAB, MAST, NAMES, WEATHER, manifest_of, mixed
 from tests.support import ROOT, needs
 from tests.verify.deployments import written

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.build import shared_tables
+from mdrgen.backend.table.decode import decode
 from mdrgen.cli.summary import summary
-from mdrgen.compiler import solve
-from mdrgen.deployment.problems import posed_problems
-from mdrgen.search.controller import restarts
-from mdrgen.table.decode import decode
-from mdrgen.table.walk import walk
+from mdrgen.network.search.controller import restarts
+from mdrgen.program.walk import walk
+from mdrgen.project.build import shared_tables
+from mdrgen.project.compiler import solve
+from mdrgen.project.deployment.problems import posed_problems
 from tests.common.peers import PROMISES, drawn_peers, office
 from tests.radio.fleets import ROOMS, manifest_of, rooms
 from tests.search.brute import cost_of, optimum, worlds

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import pytest
 
-from mdrgen.errors import CheckError
-from mdrgen.simulate import simulate_output
-from mdrgen.verify import verify_output
-from mdrgen.verify.agents import c_agents, deduplicated
+from mdrgen.check.simulate import simulate_output
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.agents import c_agents, deduplicated
+from mdrgen.common.errors import CheckError
 from tests.radio.fleets import MODEL, ROOMS, manifest_of, mixed, rooms
 from tests.support import needs
 from tests.verify.deployments import compiled, edit, spoil_both_forms, written

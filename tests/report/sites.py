@@ -6,11 +6,11 @@ from xml.etree.ElementTree import TreeBuilder
 
 import numpy as np
 
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import load_deployment, network_deployment
-from mdrgen.formats import write_bif
-from mdrgen.model.network import Network, Variable
-from mdrgen.output import write_output
+from mdrgen.network.formats import write_bif
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import load_deployment, network_deployment
+from mdrgen.project.output import write_output
 
 ROOMS = """
 variable fire(room).

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from mdrgen.deployment import load_deployment
+from mdrgen.common.text import printable
+from mdrgen.project.deployment import load_deployment
 from mdrgen.report import tree_text, write_dot_files, write_svg_files
-from mdrgen.text import printable
 from tests.report.sites import HOSTILE, compiled, hostile, rooms, witnesses
 from tests.support import ROOT, needs, run
 

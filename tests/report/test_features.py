@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from mdrgen.common.text import life_text, percent
 from mdrgen.report import tree_text, write_dot_files, write_report, write_svg_files
 from mdrgen.report.page import groups_of
 from mdrgen.report.states import states_of
-from mdrgen.text import life_text, percent
 from tests.report.sites import building, from_text, parsed, rows, sleeper, text
 from tests.report.test_exports import graphviz
 from tests.support import needs, run

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from mdrgen.deployment import load_deployment
-from mdrgen.problem.reference import grid_shape
-from mdrgen.scaffold import init_project
+from mdrgen.network.problem.reference import grid_shape
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.scaffold import init_project
 from tests.common.posed import problems
 from tests.support import ROOT, needs, run
 

@@ -7,14 +7,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import Problem, Target
+from mdrgen.common.text import counted, percent
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Problem
+from mdrgen.program.settings import Target
 from mdrgen.report.model.network import network_picture
 from mdrgen.report.page import groups_of
 from mdrgen.report.radio import places
 from mdrgen.report.states import states_of
 from mdrgen.report.tree_picture import tree_picture
-from mdrgen.text import counted, percent
 from tests.report.sites import from_network
 from tests.support import random_network
 

@@ -8,15 +8,15 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mdrgen.deployment import load_deployment
-from mdrgen.model.network import Network, Variable
+from mdrgen.common.text import percent
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.program.diagram import answer_index
+from mdrgen.project.deployment import load_deployment
 from mdrgen.report import page, write_report
 from mdrgen.report.model import survey
 from mdrgen.report.model.tradeoff import affordable_points
 from mdrgen.report.page import groups_of
 from mdrgen.report.tree import Tree
-from mdrgen.table.diagram import answer_index
-from mdrgen.text import percent
 from tests.report.sites import ROOMS, compiled, from_network, from_text, parsed, rooms, text
 from tests.report.sites import rows as table_rows
 from tests.support import ROOT, run

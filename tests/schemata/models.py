@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from mdrgen.model.network import Count
+from mdrgen.network.model.network import Count
 from mdrgen.schemata import ground, parse_schemata
 
 PLANT = """\

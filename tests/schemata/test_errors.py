@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from mdrgen.errors import InputError
-from mdrgen.model.network import Count
+from mdrgen.common.errors import InputError
+from mdrgen.network.model.network import Count
 from mdrgen.schemata import parse_schemata
 from mdrgen.schemata.write import write_schemata
 from tests.schemata.models import ABOVE, PLANT, TANKS, assert_same, model, whole

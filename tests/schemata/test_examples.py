@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mdrgen.deployment import load_deployment
+from mdrgen.project.deployment import load_deployment
 from tests.schemata.models import brute_force
 from tests.support import ROOT
 

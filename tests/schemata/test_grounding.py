@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from mdrgen import limits
-from mdrgen.errors import InputError
-from mdrgen.model.inference import posterior
+from mdrgen.common import limits
+from mdrgen.common.errors import InputError
+from mdrgen.network.model.inference import posterior
 from tests.schemata.models import ABOVE, PLANT, TANKS, model, whole
 
 ANY = "variable a(t). variable b. p(a(X)) = 0.001. b = exists X in t: a(X)."

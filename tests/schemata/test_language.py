@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from mdrgen.model.network import Count, Network, Variable
+from mdrgen.network.model.network import Count, Network, Variable
 from mdrgen.schemata import ground, read_schemata
 from tests.schemata.models import ABOVE, PLANT, TANKS, assert_same, brute_force, model, whole
 from tests.support import SHARED, needs_shared

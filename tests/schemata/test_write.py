@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mdrgen.model.network import Network, Variable
+from mdrgen.network.model.network import Network, Variable
 from mdrgen.schemata import ground, parse_schemata
 from mdrgen.schemata.write import network_schemata, write_schemata
 from tests.schemata.models import ABOVE, PLANT, TANKS, assert_same, whole

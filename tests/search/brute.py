@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from mdrgen.problem.problem import SILENT
+from mdrgen.program.sensors import SILENT
 
 
 def worlds(problem):

@@ -4,16 +4,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen import jit
-from mdrgen.compiler import solve
-from mdrgen.errors import PromiseError
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
-from mdrgen.search.accept import acceptable
-from mdrgen.search.answers import shared_answers
-from mdrgen.search.enumerated import anneal as polish
-from mdrgen.search.enumerated import candidates, optimal_tree
-from mdrgen.table.decode import decode
+from mdrgen.backend.table.decode import decode
+from mdrgen.common import jit
+from mdrgen.common.errors import PromiseError
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.network.search.accept import acceptable
+from mdrgen.network.search.answers import shared_answers
+from mdrgen.network.search.enumerated import anneal as polish
+from mdrgen.network.search.enumerated import candidates, optimal_tree
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project.compiler import solve
 from tests.common.networks import Case, detectors, grid
 from tests.search.brute import optimum, worlds
 from tests.support import random_problem
@@ -91,7 +92,7 @@ def test_readings_that_matter_only_together_are_read():
 
 @pytest.mark.slow
 def test_merging_makes_a_large_tree_small(monkeypatch):
-    monkeypatch.setattr("mdrgen.search.scores.always.candidates", lambda task: [])
+    monkeypatch.setattr("mdrgen.network.search.scores.always.candidates", lambda task: [])
     case = Case("", detectors(12, 5), "x", "true")
     tree, merged = solve(case.problem(Settings(minimize="leaves"))), solve(case.problem(Settings()))
     assert merged.table.nodes < tree.certificate.leaves / 4

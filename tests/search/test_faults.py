@@ -7,20 +7,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen import compiler
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError, PromiseError
-from mdrgen.model.network import Count, Variable
-from mdrgen.problem.problem import Settings, Target
-from mdrgen.problem.reference import enumerable, tabulate
-from mdrgen.progress import quiet
-from mdrgen.search.enumerated.candidates import Job
-from mdrgen.search.enumerated.cells import cells_of
-from mdrgen.search.scores.intervals import summed_candidates
-from mdrgen.search.task import Task
-from mdrgen.table.decode import decode
-from mdrgen.text import percent, rounded_down, rounded_up
-from mdrgen.threads import usable_cores
+from mdrgen.backend.table.decode import decode
+from mdrgen.common.errors import CheckError, PromiseError
+from mdrgen.common.progress import quiet
+from mdrgen.common.text import percent, rounded_down, rounded_up
+from mdrgen.common.threads import usable_cores
+from mdrgen.network.model.network import Count, Variable
+from mdrgen.network.problem.reference import enumerable, tabulate
+from mdrgen.network.search.enumerated.candidates import Job
+from mdrgen.network.search.enumerated.cells import cells_of
+from mdrgen.network.search.scores.intervals import summed_candidates
+from mdrgen.network.search.task import Task
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project import compiler
+from mdrgen.project.compiler import solve
 from tests.large.families import detectors, flag, posed, witnesses
 from tests.support import run
 

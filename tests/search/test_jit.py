@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from mdrgen import jit
+from mdrgen.common import jit
 
 
 def spin(rounds):
@@ -55,7 +55,7 @@ def test_a_kernel_runs_when_numba_is_switched_off(monkeypatch):
 
 def test_another_process_fills_the_cache(tmp_path, monkeypatch):
     (tmp_path / "ahead.py").write_text(
-        "from mdrgen.jit import kernel\n"
+        "from mdrgen.common.jit import kernel\n"
         "@kernel\n"
         "def double(x): return 2 * x\n"
         "if __name__ == '__main__':\n"

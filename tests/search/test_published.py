@@ -7,14 +7,16 @@ from math import log, prod
 import numpy as np
 import pytest
 
-from mdrgen.compiler import solve
-from mdrgen.errors import PromiseError
-from mdrgen.model.independence import d_separated
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import SILENT, Peer, Problem, Sensor, Settings, Target
-from mdrgen.search import published
-from mdrgen.search.published import published_tree
-from mdrgen.table.diagram import IMPOSSIBLE, answer_index
+from mdrgen.common.errors import PromiseError
+from mdrgen.network.model.independence import d_separated
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Peer, Problem, Sensor
+from mdrgen.network.search import published
+from mdrgen.network.search.published import published_tree
+from mdrgen.program.diagram import IMPOSSIBLE, answer_index
+from mdrgen.program.sensors import SILENT
+from mdrgen.program.settings import Settings, Target
+from mdrgen.project.compiler import solve
 from tests.common.networks import detectors, grid, reference_cases
 from tests.support import needs_shared, random_problem
 

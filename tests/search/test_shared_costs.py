@@ -6,20 +6,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.analysis.counts import counts_of
-from mdrgen.analysis.odds import odds_of
-from mdrgen.certify.counted import certify_counted
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.error_rates import measure_error_rates
-from mdrgen.certify.large import certify_summed
-from mdrgen.compiler import compile_deployment, solve
-from mdrgen.deployment import load_deployment
-from mdrgen.errors import PromiseError
-from mdrgen.problem.problem import Settings, SharedCost
-from mdrgen.progress import quiet
-from mdrgen.search.counts.always import counted_candidates
-from mdrgen.table.decode import decode
-from mdrgen.table.walk import walk
+from mdrgen.backend.table.decode import decode
+from mdrgen.common.errors import PromiseError
+from mdrgen.common.progress import quiet
+from mdrgen.network.analysis.counts import counts_of
+from mdrgen.network.analysis.odds import odds_of
+from mdrgen.network.certify.counted import certify_counted
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.certify.error_rates import measure_error_rates
+from mdrgen.network.certify.large import certify_summed
+from mdrgen.network.problem.problem import SharedCost
+from mdrgen.network.search.counts.always import counted_candidates
+from mdrgen.program.settings import Settings
+from mdrgen.program.walk import walk
+from mdrgen.project.compiler import compile_deployment, solve
+from mdrgen.project.deployment import load_deployment
 from tests.common.time_models import TimeModel, TimeSensor
 from tests.error_limits.problems import least_possible, small_problem
 from tests.large.families import assert_same, detectors, symmetric

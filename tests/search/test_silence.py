@@ -7,24 +7,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.analysis.counts import counts_of
-from mdrgen.analysis.odds import odds_of
-from mdrgen.certify.counted import certify_counted
-from mdrgen.certify.enumeration import certify_enumerated
-from mdrgen.certify.failing import certify_failing
-from mdrgen.certify.large import certify_summed
-from mdrgen.certify.structure import check_structure
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError, PromiseError
-from mdrgen.evaluate.answers import broken
-from mdrgen.problem.problem import Settings
-from mdrgen.problem.reference import grid_readings, tabulate
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.silence import limited
+from mdrgen.common.errors import CheckError, PromiseError
+from mdrgen.network.analysis.counts import counts_of
+from mdrgen.network.analysis.odds import odds_of
+from mdrgen.network.certify.counted import certify_counted
+from mdrgen.network.certify.enumeration import certify_enumerated
+from mdrgen.network.certify.failing import certify_failing
+from mdrgen.network.certify.large import certify_summed
+from mdrgen.network.certify.structure import check_structure
+from mdrgen.network.evaluate.answers import broken
+from mdrgen.network.problem.reference import grid_readings, tabulate
+from mdrgen.network.search.enumerated import failing
+from mdrgen.network.search.task import Task
+from mdrgen.program.diagram import answer_ref
 from mdrgen.program.interpreter import Status, TableRunner
-from mdrgen.search.enumerated import failing
-from mdrgen.search.task import Task
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import answer_ref
-from mdrgen.table.silence import limited
+from mdrgen.program.settings import Settings
+from mdrgen.project.compiler import solve
 from tests.large.families import SETTINGS, assert_same, chain, detectors, witnesses
 from tests.support import ROOT, needs, random_problem, run
 

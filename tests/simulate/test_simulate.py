@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from mdrgen.errors import CheckError, InputError
+from mdrgen.check.simulate import engine, simulate_output
+from mdrgen.common.errors import CheckError, InputError
 from mdrgen.program.significance import exceeds
-from mdrgen.simulate import engine, simulate_output
 from tests.radio.fleets import MODEL, ROOMS, manifest_of, mixed, rooms
 from tests.support import needs, run
 from tests.verify.deployments import COURT, WITNESSES, compiled, edit, spoil_both_forms, written

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from mdrgen.check.simulate import simulate_output
 from mdrgen.cli.main import main
-from mdrgen.errors import CheckError
+from mdrgen.common.errors import CheckError
 from mdrgen.program.significance import exceeds_in_stretches
-from mdrgen.simulate import simulate_output
 from tests.verify.deployments import (
     PLAIN,
     PUMP,

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
-from mdrgen.table.arrange import arrangements
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import IMPOSSIBLE, DiagramBuilder, Node, answer_index
-from mdrgen.table.encode import packed
-from mdrgen.table.layout import Score
-from mdrgen.table.score import Stage, scored_table
+from mdrgen.backend.table.arrange import arrangements
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import Stage, packed, scored_table
+from mdrgen.backend.table.layout import Score
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.program.diagram import IMPOSSIBLE, DiagramBuilder, Node, answer_index
+from mdrgen.program.settings import Settings, Target
 
 OK, NO_READING, BAD_READING, NOT_POSSIBLE = range(4)
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from mdrgen.errors import CheckError
-from mdrgen.problem.problem import Settings
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, answer_index
-from mdrgen.table.encode import encodings
-from mdrgen.table.score import scored_table
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import encodings, scored_table
+from mdrgen.common.errors import CheckError
+from mdrgen.program.diagram import IMPOSSIBLE, Diagram, DiagramBuilder, Node, answer_index
+from mdrgen.program.settings import Settings
 from tests.table.diagrams import (
     counting_case,
     every_table,

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.build import with_solution
-from mdrgen.certify import certify
-from mdrgen.search.controller import restarts
-from mdrgen.table.controller import Action, controller_diagram
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import DiagramBuilder, Node
-from mdrgen.table.encode import encodings
+from mdrgen.backend.table.controller import controller_diagram
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import encodings
+from mdrgen.network.certify import certify
+from mdrgen.network.search.controller import restarts
+from mdrgen.program.diagram import Action, DiagramBuilder, Node
+from mdrgen.project.build import with_solution
 from tests.common.time_models import TimeModel, TimeSensor
 from tests.time.oracle import exact_figures, simulated_figures, stepper
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.search.controller import offers
+from mdrgen.network.search.controller import offers
 from tests.common.posed import problems
 from tests.common.time_models import TimeModel, TimeSensor
 from tests.time.oracle import exact_figures, least_cost_of_two_states

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mdrgen
-from mdrgen.deployment.fingerprint import fingerprint
-from mdrgen.model.chains import closed_classes, stationary
+from mdrgen.network.model.chains import closed_classes, stationary
+from mdrgen.project.deployment.fingerprint import fingerprint
 from tests.common.posed import problems
 from tests.common.time_models import random_time_model
 from tests.support import run

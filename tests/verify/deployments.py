@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import load_deployment
-from mdrgen.output import write_output
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import load_deployment
+from mdrgen.project.output import write_output
 
 FIRE = """
 variable fire(room).

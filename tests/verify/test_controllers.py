@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.build import with_solution
-from mdrgen.errors import CheckError
-from mdrgen.table.controller import controller_diagram
-from mdrgen.table.diagram import DiagramBuilder, Node
-from mdrgen.table.encode import encodings
-from mdrgen.verify import verify_output
-from mdrgen.verify.host import load_output
-from mdrgen.verify.on_target import TargetRunner
-from mdrgen.verify.steps import StepChecker
-from mdrgen.verify.targets import TARGETS
+from mdrgen.backend.table.controller import controller_diagram
+from mdrgen.backend.table.encode import encodings
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.host import load_output
+from mdrgen.check.verify.on_target import TargetRunner
+from mdrgen.check.verify.steps import StepChecker
+from mdrgen.check.verify.targets import TARGETS
+from mdrgen.common.errors import CheckError
+from mdrgen.program.diagram import DiagramBuilder, Node
+from mdrgen.project.build import with_solution
 from tests.verify.deployments import (
     controller,
     controller_of_a_signal,

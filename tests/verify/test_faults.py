@@ -9,18 +9,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.certify import certify
-from mdrgen.codegen.manifest import manifest
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import load_deployment
-from mdrgen.errors import CheckError
-from mdrgen.table.arrange import arrangements
-from mdrgen.table.decode import decode
-from mdrgen.table.encode import packed
-from mdrgen.verify import verify_output
-from mdrgen.verify.folder import check_manifest
-from mdrgen.verify.host import load_output
-from mdrgen.verify.run import check_on_host
+from mdrgen.backend.codegen.manifest import manifest
+from mdrgen.backend.table.arrange import arrangements
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import packed
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.folder import check_manifest
+from mdrgen.check.verify.host import load_output
+from mdrgen.check.verify.run import check_on_host
+from mdrgen.common.errors import CheckError
+from mdrgen.network.certify import certify
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import load_deployment
 from tests.common.oracle import Oracle, WrongError
 from tests.common.random_models import random_model, write_deployment
 from tests.common.stress import judge

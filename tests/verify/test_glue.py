@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mdrgen.files import shipped
+from mdrgen.common.files import shipped
 from tests.codegen.builds import tool
 from tests.support import needs, run
 from tests.verify.deployments import edit

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from mdrgen.errors import CheckError, InputError
-from mdrgen.table.decode import decode
-from mdrgen.table.encode import encodings
-from mdrgen.verify import verify_output
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import encodings
+from mdrgen.check.verify import verify_output
+from mdrgen.common.errors import CheckError, InputError
 from tests.support import needs, run
 from tests.verify.deployments import compiled, edit, spoil_both_forms, wrap_decide, written
 

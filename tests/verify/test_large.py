@@ -5,24 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdrgen.build import with_solution
-from mdrgen.compiler import solve
-from mdrgen.errors import CheckError
-from mdrgen.model.network import Network, Variable
-from mdrgen.problem.problem import Problem, Sensor, Settings, Target
-from mdrgen.problem.reference import draw
-from mdrgen.table.decode import decode
-from mdrgen.table.diagram import DiagramBuilder
-from mdrgen.table.encode import encodings
-from mdrgen.table.walk import walk
-from mdrgen.verify import verify_output
-from mdrgen.verify.proof.checker import allowed_silence, complete
-from mdrgen.verify.readings import (
-    UNREAD,
-    all_paths,
-    edge_paths,
-    path_count,
-)
+from mdrgen.backend.table.decode import decode
+from mdrgen.backend.table.encode import encodings
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.proof.checker import allowed_silence, complete
+from mdrgen.check.verify.readings import UNREAD, all_paths, edge_paths, path_count
+from mdrgen.common.errors import CheckError
+from mdrgen.network.model.network import Network, Variable
+from mdrgen.network.problem.problem import Problem, Sensor
+from mdrgen.network.problem.reference import draw
+from mdrgen.program.diagram import DiagramBuilder
+from mdrgen.program.settings import Settings, Target
+from mdrgen.program.walk import walk
+from mdrgen.project.build import with_solution
+from mdrgen.project.compiler import solve
 from tests.codegen.builds import best_build
 from tests.support import needs, random_problem
 from tests.verify.deployments import COURT, WITNESSES, compiled, written

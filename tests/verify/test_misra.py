@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mdrgen.deployment.deployment import Conversion
+from mdrgen.program.sensors import Conversion
 from tests.codegen.builds import build_of, renamed, tool, write_sources
 from tests.codegen.step_cases import derived_build, mixed_build, tree_build, write_all
 from tests.support import ROOT, needs

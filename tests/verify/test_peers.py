@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from mdrgen.problem.reference import grid_readings, tabulate
-from mdrgen.verify.measure import as_jobs, call_image
-from mdrgen.verify.simulators import run_jobs
-from mdrgen.verify.targets import TARGETS
+from mdrgen.check.verify.measure import as_jobs, call_image
+from mdrgen.check.verify.simulators import run_jobs
+from mdrgen.check.verify.targets import TARGETS
+from mdrgen.network.problem.reference import grid_readings, tabulate
 from tests.common.baselines import FEATURE_STEP, SETTINGS, Forms
 from tests.common.networks import Case, grid
 from tests.support import needs

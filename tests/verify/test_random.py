@@ -2,10 +2,10 @@
 
 import pytest
 
-from mdrgen.errors import CheckError
-from mdrgen.output import read_output
-from mdrgen.verify import verify_output
-from mdrgen.verify.agents import AGENTS_PER_FILE
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.agents import AGENTS_PER_FILE
+from mdrgen.common.errors import CheckError
+from mdrgen.project.output import read_output
 from tests.common.stress import BATCH, outcomes
 from tests.verify.deployments import edit
 

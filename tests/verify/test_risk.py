@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from mdrgen import CheckError, verify_output
-from mdrgen.certify import certify
-from mdrgen.table.diagram import Diagram, Node, answer_ref
-from mdrgen.table.encode import encodings
+from mdrgen.backend.table.encode import encodings
+from mdrgen.network.certify import certify
+from mdrgen.program.diagram import Diagram, Node, answer_ref
 from tests.codegen.builds import build_of, solution_of
 from tests.large.test_risk import rare_fault
 from tests.verify.deployments import written
@@ -20,9 +20,9 @@ def test_a_confident_answer_that_is_mostly_wrong_is_found(tmp_path, monkeypatch,
     diagram = Diagram((Node(0, (answer_ref(0), answer_ref(1))),), ((0,), (250,)), 0)
     table = encodings(diagram, problem)[0]
     with monkeypatch.context() as unchecked:
-        unchecked.setattr("mdrgen.certify.calibration._check", lambda *_: None)
+        unchecked.setattr("mdrgen.network.certify.calibration._check", lambda *_: None)
         solution = replace(solution_of(problem, table), evidence=certify(problem, table))
     if not few_paths:
-        monkeypatch.setattr("mdrgen.certify.sampled.checked_by_inference", lambda *_: False)
+        monkeypatch.setattr("mdrgen.network.certify.sampled.checked_by_inference", lambda *_: False)
     with pytest.raises(CheckError, match=r"answers 0.98 for x=true, .* probability is 0.[12]"):
         verify_output(written(build_of({"a": (problem, solution)}), tmp_path))

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from mdrgen.deployment.signals import NO_VALUE
-from mdrgen.errors import CheckError
-from mdrgen.verify import host
-from mdrgen.verify.host import load_output
-from mdrgen.verify.on_target import TargetRunner
-from mdrgen.verify.targets import TARGETS
+from mdrgen.check.verify import host
+from mdrgen.check.verify.host import load_output
+from mdrgen.check.verify.on_target import TargetRunner
+from mdrgen.check.verify.targets import TARGETS
+from mdrgen.common.errors import CheckError
+from mdrgen.program.signals import NO_VALUE
 from tests.support import needs
 from tests.verify.deployments import compiled, edit, written
 

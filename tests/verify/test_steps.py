@@ -2,9 +2,9 @@
 
 import pytest
 
-from mdrgen.errors import CheckError
-from mdrgen.verify import verify_output
-from mdrgen.verify.proof import coverage
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.proof import coverage
+from mdrgen.common.errors import CheckError
 from tests.support import needs
 from tests.verify.deployments import (
     PLAIN,
@@ -69,7 +69,7 @@ def test_each_signal_is_taken_to_the_edge_of_its_threshold(tmp_path, threshold):
     source.write_text(source.read_text().replace(threshold, str(int(threshold) + 1)))
     # NAME_state has the same thresholds, and would give the fault away first.
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mdrgen.verify.run.check_thresholds", lambda *_: 0)
+        patch.setattr("mdrgen.check.verify.run.check_thresholds", lambda *_: 0)
         with pytest.raises(CheckError, match="pump_step does not follow"):
             verify_output(folder)
 

@@ -5,17 +5,17 @@ import random
 import numpy as np
 import pytest
 
-from mdrgen.errors import CheckError, InputError
-from mdrgen.problem.problem import Settings
-from mdrgen.table.arrange import arrangements
-from mdrgen.table.diagram import DiagramBuilder, Node
-from mdrgen.table.encode import encodings, packed
-from mdrgen.verify import verify_output
-from mdrgen.verify.agents import c_agents
-from mdrgen.verify.image import DoesNotFitError
-from mdrgen.verify.measure import MeasuredCall, decide_call, measure
-from mdrgen.verify.on_target import TargetRunner
-from mdrgen.verify.targets import TARGETS
+from mdrgen.backend.table.arrange import arrangements
+from mdrgen.backend.table.encode import encodings, packed
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.agents import c_agents
+from mdrgen.check.verify.image import DoesNotFitError
+from mdrgen.check.verify.measure import MeasuredCall, decide_call, measure
+from mdrgen.check.verify.on_target import TargetRunner
+from mdrgen.check.verify.targets import TARGETS
+from mdrgen.common.errors import CheckError, InputError
+from mdrgen.program.diagram import DiagramBuilder, Node
+from mdrgen.program.settings import Settings
 from tests.codegen.builds import build_of
 from tests.support import needs, run
 from tests.table.diagrams import counting_case, follow, problem_with, scored_case

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from mdrgen.check.simulate import simulate_output
+from mdrgen.check.verify import verify_output
+from mdrgen.check.verify.proof.pruning import check_pruning
 from mdrgen.cli.main import main
-from mdrgen.compiler import compile_deployment
-from mdrgen.deployment import load_deployment, problems
-from mdrgen.errors import CheckError, InputError
-from mdrgen.output import check_output, write_output
-from mdrgen.simulate import simulate_output
-from mdrgen.verify import verify_output
-from mdrgen.verify.proof.pruning import check_pruning
+from mdrgen.common.errors import CheckError, InputError
+from mdrgen.project.compiler import compile_deployment
+from mdrgen.project.deployment import load_deployment, problems
+from mdrgen.project.output import check_output, write_output
 from tests.support import run
 from tests.verify.deployments import FIRE, ROOMS, compiled, edit, written
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdrgen.arrays import Bools
-from mdrgen.build import SharedTable
-from mdrgen.model.trajectories import Trajectory
-from mdrgen.problem.reference import with_silence
+from mdrgen.common.arrays import Bools
+from mdrgen.network.model.trajectories import Trajectory
+from mdrgen.network.problem.reference import with_silence
 from mdrgen.program.interpreter import Status, TableRunner
 from mdrgen.program.timeline import NONE, Timeline
+from mdrgen.project.build import SharedTable
 
 _ROUNDS = (120, 480)
 """The least and the most. A longer run would draw a round thinner than a pixel of a phone."""

@@ -5,10 +5,10 @@ from graphlib import TopologicalSorter
 from itertools import pairwise
 from typing import NamedTuple
 
-from mdrgen.build import SharedTable
-from mdrgen.dot import Attributes
-from mdrgen.formats.dot_writer import write_dot
-from mdrgen.model.network import Count
+from mdrgen.common.dot import Attributes
+from mdrgen.network.formats.dot_writer import write_dot
+from mdrgen.network.model.network import Count
+from mdrgen.project.build import SharedTable
 from mdrgen.report.markup import clipped, text_width
 
 _MOST_DRAWN = 60

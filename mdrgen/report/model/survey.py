@@ -6,18 +6,18 @@ from math import prod
 
 import numpy as np
 
-from mdrgen.arrays import Floats, Ints
-from mdrgen.build import SharedTable
-from mdrgen.certify.controller import networks_at_wake
-from mdrgen.certify.enumeration import possible_blocks
-from mdrgen.evaluate.batch import Batch
-from mdrgen.evaluate.tally import Tally
-from mdrgen.model.inference import posterior
-from mdrgen.problem.reference import draw, enumerable, evaluate, grid_readings, grid_shape
+from mdrgen.common.arrays import Floats, Ints
+from mdrgen.common.text import counted, error_text, percent
+from mdrgen.network.certify.controller import networks_at_wake
+from mdrgen.network.certify.enumeration import possible_blocks
+from mdrgen.network.evaluate.batch import Batch
+from mdrgen.network.evaluate.tally import Tally
+from mdrgen.network.model.inference import posterior
+from mdrgen.network.problem.reference import draw, enumerable, evaluate, grid_readings, grid_shape
 from mdrgen.program.interpreter import TableDecisions, TableRunner
+from mdrgen.project.build import SharedTable
 from mdrgen.report.markup import Cell, HtmlTable, Row, html_table, share_cell
 from mdrgen.report.tree import Sample
-from mdrgen.text import counted, error_text, percent
 
 _BINS = 10
 

@@ -4,15 +4,15 @@ import shlex
 from dataclasses import replace
 from math import prod
 
-from mdrgen.build import SharedTable, with_solution
-from mdrgen.codegen.step.view import step_of
-from mdrgen.problem.problem import Problem
-from mdrgen.problem.reference import enumerable, grid_shape
-from mdrgen.progress import Progress
+from mdrgen.backend.codegen.step.view import step_of
+from mdrgen.common.progress import Progress
+from mdrgen.common.text import mean_text, significant
+from mdrgen.network.problem.problem import Problem
+from mdrgen.network.problem.reference import enumerable, grid_shape
+from mdrgen.project.build import SharedTable, with_solution
+from mdrgen.project.sweep import Key, Point, at_factors, default_key, sweep, varied
 from mdrgen.report.markup import Cell, HtmlTable, Row, html_table, share_cell
 from mdrgen.report.model.survey import survey
-from mdrgen.sweep import Key, Point, at_factors, default_key, sweep, varied
-from mdrgen.text import mean_text, significant
 
 MOST_POINTS = 4
 

@@ -1,5 +1,0 @@
-"""From a build to the text of its C files and its manifest."""
-
-from mdrgen.codegen.files import render
-
-__all__ = ["render"]

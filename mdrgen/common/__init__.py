@@ -1,0 +1,1 @@
+"""What every other package needs: errors, limits, text, files, arrays and threads."""

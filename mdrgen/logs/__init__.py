@@ -1,1 +1,0 @@
-"""Sensor logs: reading them, fitting a model to them, and replaying them through the C."""

@@ -1,6 +1,0 @@
-"""Runs all agents' generated C together, over a faulty radio, and compares it with inference."""
-
-from mdrgen.simulate.result import Simulation
-from mdrgen.simulate.run import simulate_output
-
-__all__ = ["Simulation", "simulate_output"]
