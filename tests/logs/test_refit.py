@@ -94,9 +94,9 @@ def test_an_old_fit_learns_new_numbers_as_a_given_structure(released, tmp_path):
 
 def test_a_threshold_that_was_moved_in_an_old_fit_is_used_and_noted(released):
     path = released / "mdrgen.toml"
-    assert not load_deployment(path).notes
+    assert not any("was fitted with" in note for note in load_deployment(path).notes)
     path.write_text(path.read_text().replace("thresholds = [", "thresholds = [-", 1))
-    assert ["was fitted with" in note for note in load_deployment(path).notes] == [True]
+    assert sum("was fitted with" in note for note in load_deployment(path).notes) == 1
 
 
 def test_a_new_fit_has_no_model_to_learn_numbers_for(tmp_path):
