@@ -28,7 +28,8 @@ _MOST_NOISE = 0.003
 
 _SLIGHT_DRIFT_LOSS, _STEADINESS_PRICE = 0.01, 0.025
 """If simulated drift costs the best design more than the first number, one that loses under half as
-much may score lower by the second. Real drift goes on after the log ends."""
+much may score lower by the second. Real drift goes on after the log ends. A much simpler design may
+lose as much, if that is within noise."""
 
 _SAME_COST = 1.15
 """Costs within this ratio count as equal, so the most accurate of those designs wins."""
@@ -60,6 +61,9 @@ class Design:
 
     size: float
     """Its flash, counted in comparisons."""
+
+    columns: int
+    """How many it may read."""
 
     cost: float
     """The mean for a row."""
@@ -124,24 +128,38 @@ def frontier(designs: Iterable[Design], most: int) -> list[Design]:
     return kept
 
 
-def choose(designs: Sequence[Design], budget: float | None) -> Design:
+def choose(designs: Sequence[Design], budget: float | None, series: bool) -> Design:
     """Return the best design under a budget, and otherwise the cheapest within noise of it."""
 
     def best_of(some: Iterable[Design]) -> Design:
         return max(some, key=lambda design: (design.merit, -design.cost))
 
-    def is_near(design: Design) -> bool:
+    def is_near(design: Design, other: Design, most: float) -> bool:
         """The one-standard-error rule, paired fold by fold."""
-        noise = len(best.accuracies) * standard_error(best.accuracies - design.accuracies)
-        return design.merit >= best.merit - min(noise, _MOST_NOISE)
+        noise = len(other.accuracies) * standard_error(other.accuracies - design.accuracies)
+        return design.merit >= other.merit - min(noise, most)
 
     best = best_of(designs)
     if best.drift_loss > _SLIGHT_DRIFT_LOSS:
         steadier = [design for design in designs if 2 * design.drift_loss < best.drift_loss]
         if steadier and best_of(steadier).merit >= best.merit - _STEADINESS_PRICE:
             best, designs = best_of(steadier), steadier
+    # In a series, a gain that comes from one block of time is seldom repeated in the next.
+    top = best
+    while series:
+        simpler = [design for design in designs if _is_simpler(design, best)]
+        if not (near := [design for design in simpler if is_near(design, top, _STEADINESS_PRICE)]):
+            break
+        best, designs = best_of(near), simpler
     if budget is not None:
         return best
-    good = list(filter(is_near, designs))
+    good = [design for design in designs if is_near(design, best, _MOST_NOISE)]
     dearest = _SAME_COST * min(design.cost for design in good)
     return best_of(design for design in good if design.cost <= dearest)
+
+
+def _is_simpler(one: Design, other: Design) -> bool:
+    """Say whether a design has fewer columns and under half the size, and drifts no worse."""
+    sizes = (one.tree_alone or one).size, (other.tree_alone or other).size
+    steady = one.drift_loss <= other.drift_loss + _SLIGHT_DRIFT_LOSS
+    return steady and one.columns < other.columns and 2 * sizes[0] < sizes[1]

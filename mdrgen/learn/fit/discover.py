@@ -105,7 +105,7 @@ def _learn(data: Dataset, notes: list[str], progress: Progress) -> _Learned:
     designs = [design for design in designs if _beats_guessing(design, data)] or designs
     affordable = [design for design in designs if design.fits(data.budget)]
     cheapest = min(designs, key=lambda design: design.cost + design.cost_error)
-    chosen = choose(affordable or [cheapest], data.budget)
+    chosen = choose(affordable or [cheapest], data.budget, data.series)
     mote = lower(with_fallbacks(chosen, data, sample).tree, chosen.debounces, data, sample)
     return _Learned(mote, chosen, designs, sample)
 

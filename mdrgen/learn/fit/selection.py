@@ -213,5 +213,6 @@ def _validated(
     cost = float(costs @ sample.shares)
     deviations = np.bincount(sample.folds, (costs - cost) * sample.shares, FOLDS)
     error = FOLDS * standard_error(deviations.astype(float))
+    columns = len({c for index in cuts_by_feature(tree) for c in sample.features[index].columns})
     cost += data.wake_cost
-    return Design(tree, trials, size, cost, recalls, accuracies, error, drift_loss)
+    return Design(tree, trials, size, columns, cost, recalls, accuracies, error, drift_loss)
