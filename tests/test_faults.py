@@ -87,6 +87,7 @@ def test_states_that_are_numbers_keep_their_meaning(tmp_path):
     assert said == agent["sensors"][0]["states"] == ["7", "3", "1"]
 
 
+@pytest.mark.slow
 def test_forty_unlike_sensors_fit_in_memory(tmp_path):
     rates = np.array([(0.6 + i / 200, 0.3 - i / 200) for i in range(40)])
     text, sensors = detectors(rates)
@@ -129,6 +130,7 @@ def fire_in_the_hall(temps, smokes):
     return mass[1] / sum(mass)
 
 
+@pytest.mark.slow
 @needs_shared
 def test_the_published_example_as_it_stands(tmp_path):
     page = (SHARED / "interface.md").read_text(encoding="utf-8")

@@ -135,6 +135,7 @@ static void flip(const void *array, size_t size, void (*trial)(void)) {
 """
 
 
+@pytest.mark.slow
 def test_no_flipped_bit_in_flash_makes_a_call_read_more_than_the_header_says(tmp_path):
     builds = [*map(mixed_build, (0, 2, 9, 10, 27, 30, 33)), *map(derived_build, (0, 5, 8))]
     builds += [tree_build(0, 10), tree_build(0, 100), controller()]

@@ -102,6 +102,7 @@ def test_every_form_follows_the_diagram_at_every_edge(builds, folder, in_code):
             assert next(printed) == due, (build.motes[0].agent.name, row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [pytest.param(n, marks=needs(c[0])) for n, c in CROSS.items()])
 def test_no_warning_and_no_library(builds, tmp_path, name):
     write_all(builds[:-12:4] + builds[-6:], tmp_path)

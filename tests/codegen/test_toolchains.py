@@ -80,6 +80,7 @@ def test_no_warning_and_no_library(varied, name, level):
     assert tool(varied, "nm", "--undefined-only", "all.o") == ""
 
 
+@pytest.mark.slow
 @needs("arm-none-eabi-gcc")
 def test_the_routine_is_small_and_its_estimate_near(tmp_path):
     cases = [SMALL, counting_case(12), counting_case(100), *map(random_case, range(36))]

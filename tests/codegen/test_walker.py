@@ -116,10 +116,12 @@ def test_scored_tables(tmp_path):
     assert assert_agrees(tmp_path, list(map(scored_case, range(12))), *SANITIZED) == {0, 1, 2}
 
 
+@pytest.mark.slow
 def test_no_load_leaves_the_table(tmp_path):
     assert_agrees(tmp_path, list(random_tables(range(48, 72), 1)), *SANITIZED)
 
 
+@pytest.mark.slow
 def test_the_forms_for_small_processors(tmp_path):
     flags = ["-Os", "-fshort-enums", "-DMDR_PLAIN_ARITHMETIC=1", "-DMDR_DIRECTORY_IN_CODE=1"]
     assert_agrees(tmp_path, list(random_tables(range(72, 96), 1)), *flags)

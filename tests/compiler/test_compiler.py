@@ -73,6 +73,7 @@ def test_the_search_and_the_certifier_both_show_the_share_of_the_reference_that_
         assert steps.index(half) < steps.index(whole)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_bytes_and_the_same_refusals(tmp_path):
     distributed = pytest.importorskip("distributed")
     deployment = load_deployment(corridor(tmp_path, 6))

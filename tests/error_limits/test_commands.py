@@ -90,6 +90,7 @@ def test_the_c_verifies_and_simulates(compiled):
     mdrgen.simulate_output(compiled[0], rounds=2000)
 
 
+@pytest.mark.slow
 def test_a_sweep_trades_cost_against_the_limits(tmp_path):
     source = site(tmp_path, "errors = { true = 0.03, false = 0.005 }")
     (found,) = json.loads(printed("sweep", source, "--factors", "0.01,1,4", "--json"))["sweeps"]

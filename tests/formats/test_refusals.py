@@ -218,6 +218,7 @@ def fuzz(folder, name, seeds):
     return outcomes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_mutated_file_gives_a_network_or_an_input_error(tmp_path, name):
     assert fuzz(tmp_path, name, range(300)) == {"read", "refused"}

@@ -255,6 +255,7 @@ def test_a_reply_cannot_be_both_lost_and_heard():
         certify((IMPOSSIBLE, 0))
 
 
+@pytest.mark.slow
 def test_a_running_score_is_found_where_every_reference_is_all_but_certain():
     problem = in_replies(witnesses(100, Settings(risk=0.02), (0.2, 0.8)), 2)
     assert solve(problem).certificate.expected_reads < 15

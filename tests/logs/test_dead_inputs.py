@@ -90,6 +90,7 @@ def test_a_lone_sensor_is_not_backed_up_by_noise_or_by_the_usual_class(tmp_path,
     assert mdrgen.verify_output(tmp_path / "c").tables
 
 
+@pytest.mark.slow
 def test_every_input_of_a_tree_has_a_fallback(tmp_path, rng):
     warm, wet = np.arange(ROWS) // 100 % 2, np.arange(ROWS) // 150 % 2
     columns = {"temp": noisy(rng, 20 * warm), "rh": noisy(rng, 20 * wet), "label": 2 * warm + wet}

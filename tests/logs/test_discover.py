@@ -174,6 +174,7 @@ def test_a_label_must_have_a_few_states(tmp_path, label, message):
     assert not (tmp_path / "fit").exists()
 
 
+@pytest.mark.slow
 def test_tiny_logs_fit_or_say_why(tmp_path):
     rng, fitted = np.random.default_rng(0), 0
     for _ in range(12):

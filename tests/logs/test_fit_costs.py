@@ -112,6 +112,7 @@ def test_a_deviation_sees_through_drift(tmp_path, rng):
     assert later.cost == pytest.approx(later.expected_cost) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_trials")
 def test_with_time_a_mote_sleeps_and_holds_within_its_budget(tmp_path, rng):
     label = np.arange(8000) // 500 % 2

@@ -3,10 +3,12 @@
 import re
 
 import numpy as np
+import pytest
 
 from tests.support import run
 
 
+@pytest.mark.slow
 def test_a_weekly_log_gives_no_sleep_over_seven_weeks(tmp_path):
     weeks = np.arange(8000)
     wet = weeks // 500 % 2

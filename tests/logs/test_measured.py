@@ -30,6 +30,7 @@ def noisy(rng, signal):
     return (signal + rng.normal(size=len(signal))).round(2)
 
 
+@pytest.mark.slow
 def test_the_figure_for_independent_rows_is_near_the_true_one(tmp_path, rng):
     label = rng.integers(0, 2, 2000)
     found = fit(tmp_path, {"x": noisy(rng, 2 * label), "label": label}).validation
@@ -45,6 +46,7 @@ def test_choosing_among_columns_of_noise_gains_nothing(tmp_path, rng):
     assert found.validation.balanced_accuracy < max(each.accuracy for each in found.designs) - 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("time", [TIME, {}], ids=["with times", "without"])
 def test_a_baseline_that_keeps_moving_is_not_interpolated(tmp_path, rng, time):
     label = rng.integers(0, 2, len(ROWS))

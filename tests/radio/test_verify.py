@@ -33,6 +33,7 @@ def change_word(path, array, index, change):
     path.write_text(text[: start + word.start()] + changed + text[start + word.end() :])
 
 
+@pytest.mark.slow
 def test_every_link_is_tried(tmp_path):
     radio = manifest_of(mixed())["radio"]
     found = verify_output(written(mixed(), tmp_path), sanitize=True)
@@ -69,6 +70,7 @@ def test_a_damaged_image_or_radio_fails(tmp_path, file, old, new, message):
         verify_output(folder)
 
 
+@pytest.mark.slow
 def test_awkward_agents_with_unlike_promises(tmp_path, monkeypatch):
     promises = {"va": "bits = 16", "n-1": "alarm = 0.5", "N_1": "most_likely = true", "n_1": ""}
     agents = ROOMS[: ROOMS.index("[[agents]]")]

@@ -147,6 +147,7 @@ def test_folding_and_unfolding(browser, visit, jury):
     assert places() == first
 
 
+@pytest.mark.slow
 def test_any_one_of_2_to_the_100_paths_unfolds_to_its_answer(browser, visit, jury):
     path, group = jury
     ref, wanted, tree = group.diagram.root, [], states_of(group, 32)[0].tree

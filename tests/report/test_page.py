@@ -202,6 +202,7 @@ def test_a_fleet_is_grouped_by_table_in_a_modest_file(fleet):
     assert path.stat().st_size < 700_000
 
 
+@pytest.mark.slow
 def test_tables_past_the_limit_are_listed_and_any_agent_can_be_asked_for(fleet, monkeypatch):
     folder, _ = fleet
     monkeypatch.setattr(page, "MOST_SECTIONS", 2)

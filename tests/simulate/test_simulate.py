@@ -88,6 +88,7 @@ def test_loss_that_was_not_compiled_for_is_counted_and_explained(tmp_path):
     assert "ended in MDR_NO_READING, rightly" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [

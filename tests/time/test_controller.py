@@ -80,6 +80,7 @@ def test_a_controller_is_made_smaller_to_fit_in_flash(tmp_path):
     assert max(tight.motes[0].solution.certificate.error_rates) <= 0.15
 
 
+@pytest.mark.slow
 def test_a_refusal_names_limits_that_compile(tmp_path):
     model = TimeModel([(0.1, 0.2)], [sensor(1, 0.8)], {"errors": 0.01, "longest_sleep": 2})
     with pytest.raises(mdrgen.PromiseError) as refusal:
@@ -113,6 +114,7 @@ def rooms(folder, agents):
     return mdrgen.load_deployment(folder / "rooms.toml")
 
 
+@pytest.mark.slow
 def test_alike_agents_share_one_controller(tmp_path):
     agents = """[[agents]]
     name = "mote_{R}"

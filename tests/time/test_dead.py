@@ -213,6 +213,7 @@ def test_a_risk_is_not_spent_on_the_silence_of_a_sensor(failure, tmp_path):
     assert met >= 16
 
 
+@pytest.mark.slow
 def test_many_sensors_that_often_fail_give_an_answer_while_one_is_left(tmp_path):
     step = stepper(memoryless(tmp_path, "bound = 0.05", 0.5, witnesses(10, 0.01)))
     for alive in range(10):

@@ -73,6 +73,7 @@ def follows_the_model(project, *build):
     assert tool(project, app) == "1"
 
 
+@pytest.mark.slow
 @needs("make")
 def test_make_regenerates_on_a_change_and_only_then(project):
     (project / "Makefile").write_text(MAKEFILE)
@@ -114,6 +115,7 @@ def test_a_depfile_refuses_a_path_that_it_cannot_spell(project, sign):
     assert not (project / "made").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "generator",
     [
@@ -131,6 +133,7 @@ def test_cmake_regenerates_on_a_change_and_only_then(project, generator):
     assert len((project / "build" / "tables.d").read_text().splitlines()) == 1
 
 
+@pytest.mark.slow
 @needs("arduino-builder", "avr-gcc")
 def test_the_sketch_runs_on_an_uno(project, tmp_path):
     assert run("compile", "mdrgen.toml", "-o", "src", cwd=project).returncode == 0

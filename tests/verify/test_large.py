@@ -55,6 +55,7 @@ def test_the_adversary_finds_what_samples_cannot(tmp_path):
         verify_output(written(never, tmp_path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", [(), (WITNESSES, COURT)], ids=["listed", "sampled"])
 def test_a_risk_is_held_in_each_situation(tmp_path, scene):
     build = compiled("alarm = 0.6\nrisk = 0.02", *scene)

@@ -41,6 +41,7 @@ def test_an_edited_source_fails_also_in_a_moved_project(site, check, file, old, 
         check(moved / "build/c")
 
 
+@pytest.mark.slow
 def test_new_line_ends_are_no_edit_and_a_folder_opens_alone(site, tmp_path):
     (site / "models/fire.kb").write_text(FIRE, encoding="utf-8-sig", newline="\r\n")
     assert simulate_output(site / "build/c", rounds=9).decisions == 18
