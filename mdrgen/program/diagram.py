@@ -86,6 +86,11 @@ class Graph:
     answers: tuple[Answer, ...]
     root: Ref
 
+    def entries(self, sensors: int) -> tuple[Ref, ...]:
+        """Return where each state of the memory starts, for a mote with this many sensors."""
+        last = self.nodes[-1] if self.nodes else None
+        return last.branches if isinstance(last, Node) and last.sensor == sensors else (self.root,)
+
     @cached_property
     def unrolled(self) -> "Diagram":
         """The same decision, with a `Node` for each score with which a walk can reach a reading."""

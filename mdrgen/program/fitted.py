@@ -49,7 +49,7 @@ def fitted_program(
 
 
 def _from_counts(program: Program, rows: Sequence[int]) -> Answer:
-    """One more row is shared among the classes, so that a few rows never give certainty."""
+    """The counts get additive smoothing, so that a few rows never give a probability of 1."""
     shares = (np.array(rows) + 1 / len(rows)) / (sum(rows) + 1)
     promise, states = program.promise, [output[0][1] for output in program.outputs]
     if promise.decides:

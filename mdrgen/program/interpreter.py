@@ -7,7 +7,7 @@ import numpy as np
 
 from mdrgen.common.arrays import Bools, Ints, distinct_rows
 from mdrgen.common.jit import kernel
-from mdrgen.program.diagram import IMPOSSIBLE, Graph, Node
+from mdrgen.program.diagram import IMPOSSIBLE, Graph
 from mdrgen.program.program import Program
 from mdrgen.program.signals import updated_averages
 from mdrgen.program.signature import Signature
@@ -72,9 +72,7 @@ class TableRunner:
     """Decides from the sensors' states, as `NAME_decide` does."""
 
     def __init__(self, signature: Signature, graph: Graph) -> None:
-        root = graph.nodes[graph.root] if graph.root >= 0 else None
-        recalls = isinstance(root, Node) and root.sensor == len(signature.arities)
-        self._states = len(root.children) if root and recalls else 1
+        self._states = len(graph.entries(len(signature.arities)))
         self._remembers = signature.remembers
         self._arities = np.array([*signature.arities, *[self._states] * self._remembers], np.int32)
         self._walker, self._answers = Walker(graph), answer_table(signature, graph)

@@ -70,10 +70,7 @@ class Program(Signature):
     @cached_property
     def entries(self) -> tuple[Ref, ...]:
         """Where a step starts in `graph`, for each state of the memory."""
-        last = self.graph.nodes[-1] if self.graph.nodes else None
-        if isinstance(last, Node) and last.sensor == self.readable:
-            return last.branches
-        return (self.graph.root,)
+        return self.graph.entries(self.readable)
 
     @cached_property
     def sensors_read(self) -> list[int]:

@@ -21,7 +21,7 @@ def controller_diagram(
 
 def state_diagrams(signature: Signature, diagram: Diagram) -> list[Diagram]:
     """Return an ordinary diagram for each state of the memory. They keep the same numbering."""
-    nodes = diagram.nodes
-    if signature.remembers and nodes and nodes[-1].sensor == len(signature.arities):
-        return [Diagram(nodes[:-1], diagram.answers, start) for start in nodes[-1].branches]
-    return [diagram]
+    starts = diagram.entries(len(signature.arities))
+    if starts == (diagram.root,):
+        return [diagram]
+    return [Diagram(diagram.nodes[:-1], diagram.answers, start) for start in starts]

@@ -176,9 +176,8 @@ class _Forms:
 
     def _parts(self, diagram: Diagram) -> tuple[tuple[Node, ...], tuple[Ref, ...]]:
         """Return the nodes that read sensors, and where each state of the memory starts."""
-        if diagram.nodes and diagram.nodes[-1].sensor == self.program.readable:
-            return diagram.nodes[:-1], diagram.nodes[-1].branches
-        return diagram.nodes, (diagram.root,)
+        starts = diagram.entries(self.program.readable)
+        return diagram.nodes if starts == (diagram.root,) else diagram.nodes[:-1], starts
 
     def _members(self, states: int) -> list[Member]:
         program, kind = self.program, answer_type(self.program)
